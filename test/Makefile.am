@@ -43,7 +43,8 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
   %D%/table/sharded_test.cpp \
   %D%/transport/conformance_test.cpp \
   %D%/transport/server_test.cpp \
-  %D%/transport/sha256_test.cpp
+  %D%/transport/sha256_test.cpp \
+  %D%/transport/ucx_test.cpp
 %C%_transport_tests_LDADD = $(TENON_LIBS) $(OPENSSL_LIBS) $(GTEST_LIBS)
 
 %C%_accelerator_tests_SOURCES = $(TEST_SUPPORT) %D%/accelerator/fixture.hpp \

@@ -53,6 +53,10 @@ ready b
 tenon ping "$(cat b)"
 echo 7 | tenon gather "tenon://$(cat b)/t" --ids - -o row.npy
 
+echo "== a port that UCX is told not to use"
+UCX_TLS=tcp UCX_NET_DEVICES=all tenon_info --explain transport/ucx
+UCX_TLS=tcp UCX_NET_DEVICES=all TENON_MCA_transport_ucx_require_rdma=false tenon ping -v "$(cat b)"
+
 echo "== a port that is down"
 ip link set rdma0 down
 sleep 1
@@ -64,35 +68,26 @@ def test_the_tools_and_the_memlock_limit(cluster, ucx):
     np.save("ids.npy", IDS)
     np.lib.format.open_memmap("big.npy", "w+", np.uint8, (1200, 100_000))[7] = 7
     said = in_guest("bash", "-c", SCRIPT)
-    assert said.count("== ") == 3, said  # UCX starts a backtrace so.
-    working, client, region, down = said.split("== ")
+    assert said.count("== ") == 4, said  # UCX starts a backtrace so.
+    working, client, region, unused, down = said.split("== ")
     assert "on rxe0:1" in working and "through ucx" in working and np.array_equal(np.load("out.npy"), TABLE[IDS])
     assert int(re.search(r"packets: (\d+)", working)[1]) > TABLE[IDS].nbytes // 4096
     assert "through tcp" in client and "memlock limit (ulimit -l) is 8192 KiB" in client and "status: 0" in client
     assert "cannot give direct access to 't'" in region and "memlock" in region and "through ucx" in region
+    assert "none of the active RDMA ports (rxe0:1)" in unused
+    assert "through tcp" in unused and "UCX has RDMA at one end only" in unused
     assert (np.load("row.npy") == 7).all() and "no RDMA port is active" in down
 
 
-LEAVERS = """
-import contextlib, signal
-from cluster import Cluster, gather, pause, stop, uri
-
-with contextlib.closing(Cluster()) as cluster:
-    server = cluster.serve("--preload", transport="ucx")
-    reads = "table = tenon.Table(sys.argv[1]); table[[0]]; print()\\nwhile True: table[[1, 3, 5, 7]]"
-    killed = cluster.python(reads, uri(server), transport="ucx")
-    impatient = cluster.python(reads, uri(server), transport="ucx", timeout=10)
-    assert killed.stdout.readline() and impatient.stdout.readline()
-    killed.kill()
-    pause(server)
-    assert "TimedOutError" in impatient.communicate(timeout=60)[1]
-    server.send_signal(signal.SIGCONT)
-    assert gather(uri(server), transport="ucx") == ""
-    stop(server)
-"""
+def play_in_guest(program):
+    passed_on = [f"{it}={os.environ[it]}" for it in ("TENON_TEST_SOURCE", "TENON_TEST_BUILD", "TENON_TEST_BINDIR")]
+    passed_on += [f"PYTHONPATH={os.environ['PYTHONPATH']}", "TENON_MCA_transport=ucx"]
+    in_guest("env", *passed_on, sys.executable, "-B", SOURCE / "cluster" / program)
 
 
 def test_the_server_outlives_clients_that_go_in_mid_transfer(cluster, ucx):
-    passed_on = [f"{it}={os.environ[it]}" for it in ("TENON_TEST_SOURCE", "TENON_TEST_BUILD", "TENON_TEST_BINDIR")]
-    path = f"PYTHONPATH={os.environ['PYTHONPATH']}:{SOURCE / 'cluster'}"
-    in_guest("env", *passed_on, path, sys.executable, "-Bc", LEAVERS)
+    play_in_guest("departures.py")
+
+
+def test_both_ends_outlive_their_interface_going_down(cluster, ucx):
+    play_in_guest("outage.py")

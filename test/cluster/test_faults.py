@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import departures
 import numpy as np
 import pytest
 import wire
@@ -37,13 +38,18 @@ def test_a_stopped_owner_is_named_and_writes_nothing_late(cluster, component, pr
     stop(servers[1])
 
 
-def test_an_owner_killed_in_mid_transfer(cluster, component):
-    server = cluster.serve()
+@pytest.mark.parametrize("preload", [[], ["--preload"]], ids=["file", "preload"])
+def test_an_owner_killed_in_mid_transfer(cluster, component, preload):
+    server = cluster.serve(*preload)
     table = tenon.Table(uri(server), context())
     threading.Timer(0.1, server.kill).start()
     with pytest.raises(tenon.IoError, match=server.address):
         while True:
             assert np.array_equal(table[IDS], TABLE[IDS])
+
+
+def test_the_server_outlives_clients_that_go_in_mid_transfer(cluster, component):
+    departures.the_server_outlives_them(cluster, timeout=2)
 
 
 def test_all_threads_that_wait_for_a_stopped_server_give_up(cluster):

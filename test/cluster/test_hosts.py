@@ -100,7 +100,7 @@ def test_a_link_cut_in_mid_transfer(request, cluster, network, through):
     assert gather(uri(server), on=here) == ""
 
 
-def test_requests_that_ucx_gave_up_do_not_arrive_once_the_link_is_back(cluster, network, ucx):
+def test_the_server_outlives_requests_that_were_given_up_while_the_link_was_cut(cluster, network, ucx):
     here, there = network.host("10.0.0.1/24"), network.host("10.0.0.2/24")
     server = cluster.serve("--preload", *ANY, on=there)
     script = "table = tenon.Table(sys.argv[1]); table[[0]]; print(); input(); table[[1, 3, 5, 7]]"

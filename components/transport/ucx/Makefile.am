@@ -1,8 +1,12 @@
 if BUILD_transport_ucx
 noinst_LTLIBRARIES += dso/tenon_transport_ucx.la
 dso_tenon_transport_ucx_la_SOURCES = \
+  %D%/access.hpp \
   %D%/allowance.hpp \
   %D%/complaints.cpp %D%/complaints.hpp \
+  %D%/messages.cpp %D%/messages.hpp \
+  %D%/ports.cpp %D%/ports.hpp \
+  %D%/rdma.cpp %D%/rdma.hpp \
   %D%/ucx.cpp \
   %D%/ucx_host.cpp %D%/ucx_host.hpp \
   %D%/ucx_link.cpp %D%/ucx_link.hpp \

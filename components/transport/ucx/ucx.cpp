@@ -3,10 +3,9 @@
 
 #include <fmt/core.h>
 
-#include "base/os/descriptor.hpp"
-#include "base/os/directory.hpp"
 #include "base/os/fork.hpp"
 #include "base/text/strings.hpp"
+#include "ports.hpp"
 #include "ucx_host.hpp"
 #include "ucx_link.hpp"
 
@@ -28,35 +27,28 @@ constexpr Param<Size> least_direct{
     .level = 5,
     .help = "Rows and ranges of this size are fetched one by one. The owner packs smaller ones together."};
 
-std::vector<std::string> active_ports() {
-  const std::string root = "/sys/class/infiniband/";
-  std::vector<std::string> active;
-  for (const std::string& device : detail::list_directory(root).names) {
-    for (const std::string& port : detail::list_directory(root + device + "/ports").names) {
-      if (detail::read_file(fmt::format("{}{}/ports/{}/state", root, device, port), 64).starts_with("4:")) {
-        active.push_back(fmt::format("{}:{}", device, port));
-      }
-    }
-  }
-  return active;
-}
-
 class Ucx final : public transport::Component {
  public:
   using Component::Component;
 
   Rank query() override {
-    const std::vector<std::string> ports = active_ports();
-    ports_ = ports.size();
+    std::vector<std::string> ports = ucx::active_ports();
     if (ports.empty() && get(require_rdma)) {
       return disqualified("no RDMA port is active",
                           "Check the link with ibstat. To run UCX over TCP, set transport_ucx_require_rdma = false.");
     }
+    const std::string active = detail::join(ports);
     try {
-      const ucx::Caller trial(fabric({.loopback = true}));
+      const ucx::Caller trial({.rdma_ports = ports, .loopback = ports.empty()});
+      std::erase_if(ports, [&](const std::string& port) { return !trial.worker.uses(port); });
     } catch (const Error& error) {
       return error.code() == Code::unavailable ? disqualified(error.what()) : faulty(error.what());
     }
+    if (ports.empty() && get(require_rdma)) {
+      return disqualified(fmt::format("UCX uses none of the active RDMA ports ({})", active),
+                          "Check UCX_TLS and UCX_NET_DEVICES, and that ucx_info -d lists the port.");
+    }
+    ports_ = ports;
     return qualified(fmt::format("UCX {} {}", ucp_get_version_string(),
                                  !ports.empty() ? "on " + detail::join(ports) : "without RDMA"));
   }
@@ -79,10 +71,10 @@ class Ucx final : public transport::Component {
   };
 
   [[nodiscard]] Fabric fabric(const Reach& reach) const {
-    return {.rdma_ports = ports_, .loopback = ports_ == 0 && reach.loopback};
+    return {.rdma_ports = ports_, .loopback = ports_.empty() && reach.loopback};
   }
 
-  std::size_t ports_ = 0;
+  std::vector<std::string> ports_;
   std::uint64_t least_direct_ = get(least_direct);
   detail::PerProcess<Callers> callers_;
 };

@@ -1,14 +1,12 @@
 #include "ucx_host.hpp"
 
 #include <cerrno>
-#include <deque>
-#include <optional>
 #include <thread>
 
-#include "base/os/mapping.hpp"
 #include "base/os/signals.hpp"
 #include "complaints.hpp"
-#include "frameworks/transport/wire.hpp"
+#include "messages.hpp"
+#include "rdma.hpp"
 
 namespace tenon::transport::ucx {
 namespace {
@@ -17,57 +15,16 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds spin(50);
 
-/// Where UCX imitates RDMA, it obeys a late request for memory that is gone, and crashes. So such addresses stay
-/// mapped, to nothing, for longer than TCP goes on repeating itself.
-class Quarantine {
- public:
-  void admit(detail::Mapping mapping) {
-    constexpr std::chrono::minutes stay(30);
-    const auto bytes = mapping.bytes();
-    (void)mmap(bytes.data(), bytes.size(), PROT_READ | PROT_WRITE,
-               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    const std::scoped_lock lock(mutex_);
-    while (!kept_.empty() && kept_.front().first < Clock::now()) {
-      kept_.pop_front();
-    }
-    kept_.emplace_back(Clock::now() + stay, std::move(mapping));
+std::unique_ptr<Exporter> exporter_for(Worker& worker) {
+  if (worker.has_rdma()) {
+    return std::make_unique<RdmaExporter>(worker);
   }
-
- private:
-  std::mutex mutex_;
-  std::deque<std::pair<Deadline, detail::Mapping>> kept_;
-};
-
-/// Shared memory is pinned through a mapping of its own, whose addresses can outlast it.
-class PinnedExport final : public Export {
- public:
-  PinnedExport(Worker& worker, Quarantine& quarantine, const Memory& memory) : quarantine_(&quarantine) {
-    if (alias_ = detail::Mapping::of_file(memory.fd, 0, memory.bytes.size(), true); !alias_) {
-      throw Error::from_errno(errno, "cannot map shared memory");
-    }
-    const std::span<std::byte> bytes = alias_.bytes();
-    const unsigned write_access = memory.writable ? unsigned{UCP_MEM_MAP_PROT_REMOTE_WRITE} : 0U;
-    const Registration& pinned = registration_.emplace(worker, bytes, UCP_MEM_MAP_PROT_REMOTE_READ | write_access);
-    key_ = wire::pack(reinterpret_cast<std::uintptr_t>(bytes.data()), pinned.remote_key());
-  }
-
-  ~PinnedExport() override {
-    registration_.reset();
-    quarantine_->admit(std::move(alias_));
-  }
-
-  std::string grant(std::string_view /*client*/) override { return key_; }
-
- private:
-  Quarantine* quarantine_;
-  detail::Mapping alias_;
-  std::optional<Registration> registration_;
-  std::string key_;
-};
+  return std::make_unique<Answerer>(worker);
+}
 
 class UcxHost final : public Host {
  public:
-  explicit UcxHost(Fabric fabric) : worker_(fabric) {
+  explicit UcxHost(const Fabric& fabric) : worker_(fabric), exporter_(exporter_for(worker_)) {
     try {
       const detail::SignalsBlocked quiet;
       thread_ = std::thread([this] { work(); });
@@ -86,11 +43,25 @@ class UcxHost final : public Host {
     thread_.join();
   }
 
-  std::string admit(std::string_view /*client*/) override { return worker_.address(); }
+  std::string admit(std::string_view client) override {
+    if (client != worker_.way()) {
+      throw Error(Code::unavailable, "UCX has RDMA at one end only");
+    }
+    worker_.require_an_active_port();
+    return worker_.address();
+  }
 
   /// Pinning the application's own memory would take it, and its neighbours in the heap, away from forked children.
   std::unique_ptr<Export> publish(const Memory& memory) override {
-    return memory.fd < 0 ? nullptr : std::make_unique<PinnedExport>(worker_, quarantine_, memory);
+    if (memory.fd < 0) {
+      return nullptr;
+    }
+    // A mapping of its own, which can outlast the region for the sake of requests that are late.
+    detail::Mapping alias = detail::Mapping::of_file(memory.fd, 0, memory.bytes.size(), true);
+    if (!alias) {
+      throw Error::from_errno(errno, "cannot map shared memory");
+    }
+    return exporter_->publish(std::move(alias), memory.writable);
   }
 
  private:
@@ -105,14 +76,14 @@ class UcxHost final : public Host {
     }
   }
 
-  Quarantine quarantine_;
   Worker worker_;
+  std::unique_ptr<Exporter> exporter_;
   bool stopping_ = false;
   std::thread thread_;
 };
 
 }  // namespace
 
-std::unique_ptr<Host> make_host(Fabric fabric) { return std::make_unique<UcxHost>(fabric); }
+std::unique_ptr<Host> make_host(const Fabric& fabric) { return std::make_unique<UcxHost>(fabric); }
 
 }  // namespace tenon::transport::ucx

@@ -1,10 +1,10 @@
-// A server's side: pinned memory, and a thread for what the adapter does not do alone.
+// A server's side: exported memory, and a thread for what the adapter does not do alone.
 #pragma once
 
 #include "worker.hpp"
 
 namespace tenon::transport::ucx {
 
-std::unique_ptr<Host> make_host(Fabric fabric);
+std::unique_ptr<Host> make_host(const Fabric& fabric);
 
 }  // namespace tenon::transport::ucx

@@ -6,7 +6,7 @@
 
 #include "base/os/interruption.hpp"
 #include "complaints.hpp"
-#include "frameworks/transport/wire.hpp"
+#include "rdma.hpp"
 
 namespace tenon::transport::ucx {
 namespace {
@@ -20,14 +20,10 @@ constexpr std::size_t slice_size = 128U << 10U;
 constexpr std::size_t few_ranges = 8;
 constexpr std::chrono::microseconds spin(100);
 constexpr std::chrono::seconds closing_time(1);
-constexpr ucp_request_param_t plain{};
 
 /// `UCS_INPROGRESS` if the deadline came first.
-ucs_status_t await(Worker& worker, Lock& held, ucs_status_ptr_t request, Deadline deadline) {
-  if (!UCS_PTR_IS_PTR(request)) {
-    return UCS_PTR_STATUS(request);
-  }
-  for (Deadline spin_end = Clock::now() + spin; ucp_request_check_status(request) == UCS_INPROGRESS;) {
+ucs_status_t await(Worker& worker, Lock& held, const Request& request, Deadline deadline) {
+  for (Deadline spin_end = Clock::now() + spin; request.status() == UCS_INPROGRESS;) {
     const Deadline now = Clock::now();
     if (now > deadline) {
       break;
@@ -38,13 +34,7 @@ ucs_status_t await(Worker& worker, Lock& held, ucs_status_ptr_t request, Deadlin
       worker.sleep(held, now < spin_end ? 0 : 1);  // Briefly, since another thread may take this one's event.
     }
   }
-  return ucp_request_check_status(request);
-}
-
-void release(ucs_status_ptr_t request) {
-  if (UCS_PTR_IS_PTR(request)) {
-    ucp_request_free(request);
-  }
+  return request.status();
 }
 
 /// It cancels what is under way.
@@ -53,9 +43,7 @@ void force_close(Worker& worker, Lock& held, ucp_ep_h endpoint) {
   ucp_request_param_t options{};
   options.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   options.flags = UCP_EP_CLOSE_FLAG_FORCE;
-  ucs_status_ptr_t request = ucp_ep_close_nbx(endpoint, &options);
-  await(worker, held, request, Clock::now() + closing_time);
-  release(request);
+  await(worker, held, NativeRequest(ucp_ep_close_nbx(endpoint, &options)), Clock::now() + closing_time);
 }
 
 class UcxLink final : public Link {
@@ -69,15 +57,19 @@ class UcxLink final : public Link {
     }
   }
 
-  std::string address() override { return {}; }
+  std::string address() override { return std::string(caller->worker.way()); }
 
   void connect(std::string_view host) override {
+    caller->worker.require_an_active_port();
     ucp_ep_params_t options{};
     options.field_mask =
         UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     options.address = reinterpret_cast<const ucp_address_t*>(host.data());
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    options.err_handler.cb = [](void*, ucp_ep_h, ucs_status_t) {};  // Its requests fail too, which is enough.
+    options.err_handler.arg = caller.get();
+    options.err_handler.cb = [](void* owner, ucp_ep_h broken, ucs_status_t status) {
+      static_cast<Caller*>(owner)->fail(broken, status);
+    };
     const Complaints complaints;
     const Lock held = caller->worker.lock();
     host_ = host;
@@ -97,7 +89,7 @@ class UcxLink final : public Link {
 
   void close(Lock& held) {
     if (endpoint_ != nullptr) {
-      caller->worker.drop_backlogs_on_close();
+      caller->fail(endpoint_, UCS_ERR_CANCELED);
       force_close(caller->worker, held, std::exchange(endpoint_, nullptr));
     }
   }
@@ -123,18 +115,14 @@ class Flight {
     }
     Lock held = worker_->lock();
     link_->close(held);
-    for (ucs_status_ptr_t request : requests_) {
-      *in_flight_ |= await(*worker_, held, request, {}) == UCS_INPROGRESS;
-      release(request);
-    }
+    *in_flight_ = std::ranges::any_of(requests_, [](const RequestPtr& it) { return it->status() == UCS_INPROGRESS; });
+    requests_.clear();
   }
 
   template <class Start>
   void start(Start start) {
     const Lock held = worker_->lock();
-    ucp_ep_h endpoint = link_->endpoint();
-    requests_.emplace_back();
-    requests_.back() = start(endpoint);
+    requests_.push_back(start(link_->endpoint()));
   }
 
   void finish_oldest(Deadline deadline) {
@@ -142,7 +130,7 @@ class Flight {
     ucs_status_t status = UCS_INPROGRESS;
     while (true) {
       status =
-          await(*worker_, held, requests_.front(), std::min(deadline, Clock::now() + detail::interruption_interval));
+          await(*worker_, held, *requests_.front(), std::min(deadline, Clock::now() + detail::interruption_interval));
       if (status != UCS_INPROGRESS || Clock::now() > deadline) {
         break;
       }
@@ -155,7 +143,6 @@ class Flight {
                   "transport/ucx");
     }
     complaints_.check(status, "a transfer through UCX failed");
-    release(requests_.front());
     requests_.pop_front();
   }
 
@@ -166,21 +153,19 @@ class Flight {
   Worker* worker_;
   bool* in_flight_;
   Complaints complaints_;
-  std::deque<ucs_status_ptr_t> requests_;
+  std::deque<RequestPtr> requests_;
 };
 
 class RemoteWindow final : public Window {
  public:
-  RemoteWindow(UcxLink& link, wire::Fields key) : link_(&link), base_(key.number()) {
-    const std::string packed = key.text();
-    const Complaints complaints;
+  RemoteWindow(UcxLink& link, std::string_view key) : link_(&link) {
     const Lock held = link.caller->worker.lock();
-    complaints.check(ucp_ep_rkey_unpack(link.endpoint(), packed.data(), &key_), "UCX refuses the remote key");
+    access_ = link.caller->access(link.endpoint(), key);
   }
 
   ~RemoteWindow() override {
     const Lock held = link_->caller->worker.lock();
-    ucp_rkey_destroy(key_);
+    access_.reset();
   }
 
   void read(std::span<const io::Read> ranges, Deadline deadline) override {
@@ -203,7 +188,7 @@ class RemoteWindow final : public Window {
             land();
           }
           flight.start([&](ucp_ep_h endpoint) {
-            return ucp_get_nbx(endpoint, &buffer[used], size, base_ + range.offset + done, key_, &plain);
+            return access_->get(endpoint, range.offset + done, buffer.subspan(used, size));
           });
           targets.push_back(range.into.subspan(done, size));
           used += size;
@@ -218,14 +203,12 @@ class RemoteWindow final : public Window {
       Flight flight(*link_, in_flight);
       for (std::size_t done = 0; done < from.size();) {
         const auto slice = from.subspan(done, std::min(slice_size, from.size() - done));
-        std::byte* const place = &buffer[done % buffer.size()];
-        std::ranges::copy(slice, place);
-        flight.start([&](ucp_ep_h endpoint) {
-          return ucp_put_nbx(endpoint, place, slice.size(), base_ + offset + done, key_, &plain);
-        });
+        const auto place = buffer.subspan(done % buffer.size(), slice.size());
+        std::ranges::copy(slice, place.begin());
+        flight.start([&](ucp_ep_h endpoint) { return access_->put(endpoint, offset + done, place); });
         done += slice.size();
         if (done == from.size()) {
-          flight.start([](ucp_ep_h endpoint) { return ucp_ep_flush_nbx(endpoint, &plain); });
+          flight.start([&](ucp_ep_h endpoint) { return access_->flush(endpoint); });
         }
         while (!flight.is_empty() && (done == from.size() || done % buffer.size() == 0)) {
           flight.finish_oldest(deadline);
@@ -240,12 +223,11 @@ class RemoteWindow final : public Window {
 
  private:
   UcxLink* link_;
-  std::uint64_t base_;
-  ucp_rkey_h key_ = nullptr;
+  std::unique_ptr<Access> access_;
 };
 
 std::unique_ptr<Window> UcxLink::attach(std::string_view key, std::uint64_t /*size*/, bool /*writable*/) {
-  return std::make_unique<RemoteWindow>(*this, wire::Fields(key));
+  return std::make_unique<RemoteWindow>(*this, key);
 }
 
 detail::Mapping buffer_memory() {
@@ -258,12 +240,27 @@ detail::Mapping buffer_memory() {
 Caller::Buffer::Buffer(Worker& worker) : memory(buffer_memory()), registration(worker, memory.bytes(), 0) {}
 
 // The first buffer is pinned now, so that a memlock limit shows while another component can still be chosen.
-Caller::Caller(Fabric fabric) : worker(fabric) { idle_.push_back(std::make_unique<Buffer>(worker)); }
+Caller::Caller(const Fabric& fabric) : worker(fabric) {
+  idle_.push_back(std::make_unique<Buffer>(worker));
+  if (!worker.has_rdma()) {
+    asker_.emplace(worker);
+  }
+}
 
 Caller::~Caller() {
   Lock held = worker.lock();
   for (const auto& [host, endpoint] : spare_endpoints) {
     force_close(worker, held, endpoint);
+  }
+}
+
+std::unique_ptr<Access> Caller::access(ucp_ep_h endpoint, std::string_view key) {
+  return asker_ ? asker_->access(key) : rdma_access(endpoint, key);
+}
+
+void Caller::fail(ucp_ep_h endpoint, ucs_status_t status) {
+  if (asker_) {
+    asker_->fail(endpoint, status);
   }
 }
 

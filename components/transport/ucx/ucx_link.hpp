@@ -7,9 +7,11 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "base/os/mapping.hpp"
+#include "messages.hpp"
 #include "worker.hpp"
 
 namespace tenon::transport::ucx {
@@ -24,17 +26,23 @@ class Caller {
   };
 
  public:
-  explicit Caller(Fabric fabric);
+  explicit Caller(const Fabric& fabric);
   ~Caller();
 
   /// Calls `use` with a pinned buffer. It is retired if `use` leaves `in_flight` set, as requests may still reach it.
   void with_buffer(const std::function<void(std::span<std::byte>, bool& in_flight)>& use);
+
+  /// These two need the worker's lock.
+  std::unique_ptr<Access> access(ucp_ep_h endpoint, std::string_view key);
+  /// Ends the requests on a broken endpoint that UCX does not end itself.
+  void fail(ucp_ep_h endpoint, ucs_status_t status);
 
   Worker worker;
   /// By server, under the worker's lock. UCX keeps the connection of a closed one, so new ones would pile up.
   std::multimap<std::string, ucp_ep_h> spare_endpoints;
 
  private:
+  std::optional<Asker> asker_;  ///< Where there is no RDMA.
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Buffer>> idle_;

@@ -1,19 +1,21 @@
 #include "worker.hpp"
 
-#include <linux/sockios.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 
-#include <fstream>
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "base/os/environment.hpp"
 #include "base/os/fork.hpp"
 #include "base/os/signals.hpp"
+#include "base/text/strings.hpp"
 #include "complaints.hpp"
+#include "ports.hpp"
 
 namespace tenon::transport::ucx {
 namespace {
@@ -23,37 +25,26 @@ constexpr std::uint64_t buffers_per_port = 56U << 20U;
 
 using Config = std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)>;
 
-Config config_for(Fabric fabric, const Complaints& complaints) {
+Config config_for(const Fabric& fabric, const Complaints& complaints) {
   ucp_config_t* raw = nullptr;
   complaints.check(ucp_config_read(nullptr, nullptr, &raw), "UCX cannot read its settings");
   Config config(raw, ucp_config_release);
-  if (fabric.rdma_ports != 0 && detail::environment("UCX_TLS").empty()) {
+  if (!fabric.rdma_ports.empty() && detail::environment("UCX_TLS").empty()) {
     ucp_config_modify(raw, "TLS", "^tcp");
   }
   if (fabric.loopback && detail::environment("UCX_NET_DEVICES").empty()) {
     ucp_config_modify(raw, "NET_DEVICES", "lo");
   }
-  return config;
-}
-
-/// UCX does not hand out its sockets, but the kernel lists what an epoll descriptor watches, which may be another one.
-void drop_backlogs_under(int events) {
-  std::ifstream listing(fmt::format("/proc/self/fdinfo/{}", events));
-  for (std::string word; listing >> word;) {
-    if (int watched = -1; word == "tfd:" && listing >> watched) {
-      if (int backlog = 0; ioctl(watched, SIOCOUTQ, &backlog) != 0) {
-        drop_backlogs_under(watched);
-      } else if (backlog != 0) {
-        constexpr linger not_at_all{.l_onoff = 1, .l_linger = 0};
-        setsockopt(watched, SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all);
-      }
-    }
+  // Soft-RoCE fails a datagram that has no route, and UCX then aborts. Keepalives are the only ones once connected.
+  if (std::ranges::any_of(fabric.rdma_ports, is_soft_roce) && detail::environment("UCX_KEEPALIVE_INTERVAL").empty()) {
+    ucp_config_modify(raw, "KEEPALIVE_INTERVAL", "inf");
   }
+  return config;
 }
 
 }  // namespace
 
-Worker::Worker(Fabric fabric) : pins_(fabric.rdma_ports != 0), allowance_(fabric.rdma_ports * buffers_per_port) {
+Worker::Worker(const Fabric& fabric) : ports_(fabric.rdma_ports), allowance_(ports_.size() * buffers_per_port) {
   const detail::SetupLock no_fork_meanwhile;
   if (static const detail::Birthplace first; !first.is_here()) {
     throw Error(Code::unavailable, "UCX cannot be used in a child forked after it was started");
@@ -62,7 +53,7 @@ Worker::Worker(Fabric fabric) : pins_(fabric.rdma_ports != 0), allowance_(fabric
   const Complaints complaints;
   ucp_params_t wanted{};
   wanted.field_mask = UCP_PARAM_FIELD_FEATURES;
-  wanted.features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP;
+  wanted.features = (has_rdma() ? UCP_FEATURE_RMA : UCP_FEATURE_AM) | UCP_FEATURE_WAKEUP;
   ucp_context_h context = nullptr;
   complaints.check(ucp_init(&wanted, config_for(fabric, complaints).get(), &context), "UCX cannot start");
   context_.reset(context);
@@ -93,10 +84,28 @@ void Worker::sleep(std::unique_lock<std::mutex>& held, int milliseconds) {
   held.lock();
 }
 
-void Worker::drop_backlogs_on_close() const { drop_backlogs_under(events_); }
+// UCX tells its devices only in print, as lines that end in TRANSPORT/DEVICE.
+bool Worker::uses(std::string_view port) const {
+  char* text = nullptr;
+  std::size_t size = 0;
+  std::FILE* const stream = open_memstream(&text, &size);
+  if (stream == nullptr) {
+    throw std::bad_alloc();
+  }
+  ucp_context_print_info(context(), stream);
+  std::fclose(stream);
+  const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+  return std::string_view(text, size).find(fmt::format("/{}\n", port)) != std::string_view::npos;
+}
+
+void Worker::require_an_active_port() const {
+  if (has_rdma() && std::ranges::find_first_of(ports_, active_ports()) == ports_.end()) {
+    throw Error(Code::io, fmt::format("RDMA is down on {}", detail::join(ports_)), ENETDOWN, "transport/ucx");
+  }
+}
 
 Registration::Registration(Worker& worker, std::span<std::byte> bytes, unsigned remote_access)
-    : worker_(&worker), allowance_(worker.pins() ? bytes.size() : 0) {
+    : worker_(&worker), allowance_(worker.has_rdma() ? bytes.size() : 0) {
   ucp_mem_map_params_t options{};
   options.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_PROT;
   options.address = bytes.data();

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <tenon/transport/component.hpp>
 
@@ -17,14 +18,14 @@ namespace tenon::transport::ucx {
 /// What UCX may use, unless `UCX_TLS` or `UCX_NET_DEVICES` says.
 struct Fabric {
   /// With any, its TCP transport is left out, which would take requests from anybody who can connect.
-  std::size_t rdma_ports = 0;
+  std::vector<std::string> rdma_ports{};
   bool loopback = false;  ///< For that transport.
 };
 
 class Worker {
  public:
   /// Throws `Code::unavailable` in a child of a process that has started UCX, whose threads are gone.
-  explicit Worker(Fabric fabric);
+  explicit Worker(const Fabric& fabric);
 
   /// Hold it around every call that uses `get()`, or an endpoint, key or request of this worker.
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
@@ -32,17 +33,19 @@ class Worker {
   [[nodiscard]] ucp_context_h context() const { return context_.get(); }
   [[nodiscard]] const std::string& address() const { return address_; }
 
-  [[nodiscard]] bool pins() const { return pins_; }
+  [[nodiscard]] bool has_rdma() const { return !ports_.empty(); }
+  /// How gets and puts travel. The two ends must agree.
+  [[nodiscard]] std::string_view way() const { return has_rdma() ? "rdma" : "messages"; }
+  /// Whether UCX's settings leave it this port, such as `mlx5_0:1`.
+  [[nodiscard]] bool uses(std::string_view port) const;
+  /// Call it before connecting. Over a port that has gone down, that would take a timeout, or abort on Soft-RoCE.
+  void require_an_active_port() const;
 
   /// Lets go of `held` and sleeps, until there may be progress to make or `milliseconds` have passed.
   void sleep(std::unique_lock<std::mutex>& held, int milliseconds);
 
-  /// Over TCP, a closed socket goes on sending. After this, those with a backlog drop it instead, since UCX aborts the
-  /// owner if it cannot answer. Needs the lock.
-  void drop_backlogs_on_close() const;
-
  private:
-  bool pins_;
+  std::vector<std::string> ports_;
   Allowance allowance_;
   std::mutex mutex_;
   std::unique_ptr<ucp_context, void (*)(ucp_context_h)> context_{nullptr, ucp_cleanup};

@@ -1,0 +1,58 @@
+// Both ends of gets and puts as UCX's active messages, for where there is no RDMA.
+//
+// UCX would imitate RDMA by itself, but its imitation checks nothing, and aborts the owner if a client goes before it
+// has been answered.
+#pragma once
+
+#include <map>
+
+#include "access.hpp"
+#include "frameworks/transport/wire.hpp"
+
+namespace tenon::transport::ucx {
+
+struct Message {
+  wire::Fields header;
+  std::span<const std::byte> data;
+  ucp_ep_h sender;
+};
+
+class Answerer final : public Exporter {
+ public:
+  explicit Answerer(Worker& worker);
+
+  std::unique_ptr<Export> publish(detail::Mapping memory, bool writable) override;
+  void receive(Message question);
+
+ private:
+  class Listed;
+
+  struct Exported {
+    /// Shared with answers that have yet to leave.
+    std::shared_ptr<const detail::Mapping> memory;
+    bool writable;
+  };
+
+  Worker* worker_;
+  std::map<std::string, Exported> by_key_;  ///< Under the worker's lock.
+};
+
+/// Its calls need the worker's lock.
+class Asker {
+ public:
+  explicit Asker(Worker& worker);
+
+  std::unique_ptr<Access> access(std::string_view key);
+  void receive(Message answer);
+  /// Ends the questions that went to `endpoint`.
+  void fail(ucp_ep_h endpoint, ucs_status_t status);
+
+ private:
+  class Question;
+  class Asking;
+
+  std::uint64_t asked_ = 0;
+  std::map<std::uint64_t, Question*> unanswered_;
+};
+
+}  // namespace tenon::transport::ucx

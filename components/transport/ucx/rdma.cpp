@@ -1,0 +1,88 @@
+#include "rdma.hpp"
+
+#include <optional>
+
+#include "complaints.hpp"
+#include "frameworks/transport/wire.hpp"
+
+namespace tenon::transport::ucx {
+namespace {
+
+constexpr ucp_request_param_t plain{};
+
+class RdmaAccess final : public Access {
+ public:
+  RdmaAccess(ucp_ep_h endpoint, wire::Fields key) : base_(key.number()) {
+    const std::string packed = key.text();
+    const Complaints complaints;
+    complaints.check(ucp_ep_rkey_unpack(endpoint, packed.data(), &key_), "UCX refuses the remote key");
+  }
+
+  ~RdmaAccess() override { ucp_rkey_destroy(key_); }
+
+  RequestPtr get(ucp_ep_h endpoint, std::uint64_t offset, std::span<std::byte> into) override {
+    return std::make_unique<NativeRequest>(
+        ucp_get_nbx(endpoint, into.data(), into.size(), base_ + offset, key_, &plain));
+  }
+
+  RequestPtr put(ucp_ep_h endpoint, std::uint64_t offset, std::span<const std::byte> from) override {
+    return std::make_unique<NativeRequest>(
+        ucp_put_nbx(endpoint, from.data(), from.size(), base_ + offset, key_, &plain));
+  }
+
+  RequestPtr flush(ucp_ep_h endpoint) override {
+    return std::make_unique<NativeRequest>(ucp_ep_flush_nbx(endpoint, &plain));
+  }
+
+ private:
+  std::uint64_t base_;
+  ucp_rkey_h key_ = nullptr;
+};
+
+}  // namespace
+
+class RdmaExporter::Pinned final : public Export {
+ public:
+  Pinned(RdmaExporter& exporter, detail::Mapping memory, bool writable)
+      : exporter_(&exporter), memory_(std::move(memory)) {
+    const unsigned access = UCP_MEM_MAP_PROT_REMOTE_READ | (writable ? unsigned{UCP_MEM_MAP_PROT_REMOTE_WRITE} : 0U);
+    const Registration& pinned = registration_.emplace(*exporter.worker_, memory_.bytes(), access);
+    key_ = wire::pack(reinterpret_cast<std::uintptr_t>(memory_.bytes().data()), pinned.remote_key());
+  }
+
+  ~Pinned() override {
+    registration_.reset();
+    exporter_->quarantine(std::move(memory_));
+  }
+
+  std::string grant(std::string_view /*client*/) override { return key_; }
+
+ private:
+  RdmaExporter* exporter_;
+  detail::Mapping memory_;
+  std::optional<Registration> registration_;
+  std::string key_;
+};
+
+std::unique_ptr<Export> RdmaExporter::publish(detail::Mapping memory, bool writable) {
+  return std::make_unique<Pinned>(*this, std::move(memory), writable);
+}
+
+void RdmaExporter::quarantine(detail::Mapping memory) {
+  constexpr std::chrono::minutes stay(30);
+  const auto bytes = memory.bytes();
+  (void)mmap(bytes.data(), bytes.size(), PROT_READ | PROT_WRITE,
+             MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  const Deadline now = std::chrono::steady_clock::now();
+  const std::scoped_lock lock(mutex_);
+  while (!quarantined_.empty() && quarantined_.front().first < now) {
+    quarantined_.pop_front();
+  }
+  quarantined_.emplace_back(now + stay, std::move(memory));
+}
+
+std::unique_ptr<Access> rdma_access(ucp_ep_h endpoint, std::string_view key) {
+  return std::make_unique<RdmaAccess>(endpoint, wire::Fields(key));
+}
+
+}  // namespace tenon::transport::ucx

@@ -1,0 +1,36 @@
+"""A program for the Soft-RoCE guest: the interface goes down under a server, an idle client and a busy one."""
+
+import contextlib
+import time
+
+from cluster import Cluster, run, stop, uri
+
+KEEPALIVE_SECONDS = 20  # UCX's default.
+CLIENT = """
+table, right = tenon.Table(sys.argv[1]), np.load("t.npy")[[1, 3, 5]]
+print(np.array_equal(table[[1, 3, 5]], right))
+try:
+    while sys.argv[2] == "busy":
+        assert np.array_equal(table[[1, 3, 5]], right)
+except tenon.IoError as error:
+    print(repr(error))
+input()
+print(np.array_equal(table[[1, 3, 5]], right))
+"""
+
+with contextlib.closing(Cluster()) as cluster:
+    server = cluster.serve("--preload", transport="ucx,tcp")
+    idle, busy = clients = [cluster.python(CLIENT, uri(server), it) for it in ("idle", "busy")]
+    assert [it.stdout.readline() for it in clients] == ["True\n"] * 2
+
+    run("ip", "link", "set", "rdma0", "down")
+    back = time.monotonic() + 2 * KEEPALIVE_SECONDS
+    said = busy.stdout.readline()
+    assert server.address in said, said
+    time.sleep(max(back - time.monotonic(), 0))
+
+    run("ip", "link", "set", "rdma0", "up")
+    for client in clients:
+        said = client.communicate("\n", timeout=60)
+        assert said[0] == "True\n" and client.returncode == 0, said
+    stop(server)
