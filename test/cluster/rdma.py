@@ -54,7 +54,8 @@ tenon ping "$(cat b)"
 echo 7 | tenon gather "tenon://$(cat b)/t" --ids - -o row.npy
 
 echo "== a port that UCX is told not to use"
-UCX_TLS=tcp UCX_NET_DEVICES=all tenon_info --explain transport/ucx
+UCX_TLS=tcp UCX_NET_DEVICES=all limited 8388608 tenon_info --explain transport/ucx 2>/dev/null
+UCX_TLS=ud_verbs tenon_info --explain transport/ucx 2>/dev/null
 UCX_TLS=tcp UCX_NET_DEVICES=all TENON_MCA_transport_ucx_require_rdma=false tenon ping -v "$(cat b)"
 
 echo "== a port that is down"
@@ -74,7 +75,7 @@ def test_the_tools_and_the_memlock_limit(cluster, ucx):
     assert int(re.search(r"packets: (\d+)", working)[1]) > TABLE[IDS].nbytes // 4096
     assert "through tcp" in client and "memlock limit (ulimit -l) is 8192 KiB" in client and "status: 0" in client
     assert "cannot give direct access to 't'" in region and "memlock" in region and "through ucx" in region
-    assert "none of the active RDMA ports (rxe0:1)" in unused
+    assert unused.count("RDMA on none of the active ports (rxe0:1)") == 2
     assert "through tcp" in unused and "UCX has RDMA at one end only" in unused
     assert (np.load("row.npy") == 7).all() and "no RDMA port is active" in down
 

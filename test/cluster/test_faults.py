@@ -48,6 +48,22 @@ def test_an_owner_killed_in_mid_transfer(cluster, component, preload):
             assert np.array_equal(table[IDS], TABLE[IDS])
 
 
+@pytest.mark.parametrize("component", ["ucx", "tcp"], indirect=True)
+def test_a_client_that_was_stopped_itself_does_not_blame_the_server(cluster, component):
+    script = "table = tenon.Table(sys.argv[1]); table[[0]]; print(); input(); print(table[[1, 3]].shape)"
+    server = cluster.serve("--preload")
+    client = cluster.python(script, uri(server), timeout=3)
+    assert client.stdout.readline()
+    pause(server)
+    print(file=client.stdin, flush=True)
+    time.sleep(0.3)
+    pause(client)
+    server.send_signal(signal.SIGCONT)
+    time.sleep(3)
+    client.send_signal(signal.SIGCONT)
+    assert client.communicate(timeout=60) == ("(2, 25, 4)\n", "")
+
+
 def test_the_server_outlives_clients_that_go_in_mid_transfer(cluster, component):
     departures.the_server_outlives_them(cluster, timeout=2)
 

@@ -195,6 +195,11 @@ def test_a_ucx_that_cannot_start_is_warned_about(cluster, ucx):
         assert "transport/ucx" in said and "none_such" in said
 
 
+@pytest.mark.parametrize("setting", [{"UCX_TLS": "sm"}, {"UCX_NET_DEVICES": "none_such"}], ids=["tls", "devices"])
+def test_a_ucx_that_is_left_no_network_says_so(cluster, ucx, setting):
+    assert "neither RDMA nor TCP" in run("tenon_info", "--explain", "transport/ucx", **setting).stdout
+
+
 def test_ucx_leaves_signals_alone_and_listens_no_wider_than_its_server(cluster, ucx, network):
     host = network.host("10.0.0.1/24")
     plain, server = cluster.serve(transport="tcp", on=host), cluster.serve(transport="ucx", on=host)

@@ -7,6 +7,7 @@ dso_tenon_transport_ucx_la_SOURCES = \
   %D%/messages.cpp %D%/messages.hpp \
   %D%/ports.cpp %D%/ports.hpp \
   %D%/rdma.cpp %D%/rdma.hpp \
+  %D%/startup.cpp %D%/startup.hpp \
   %D%/ucx.cpp \
   %D%/ucx_host.cpp %D%/ucx_host.hpp \
   %D%/ucx_link.cpp %D%/ucx_link.hpp \

@@ -41,7 +41,7 @@ thread_local std::string* collected = nullptr;
 
 std::string memlock_hint(std::string_view cause) {
   rlimit limit{};
-  const bool may_be_it = cause.find("memory") != std::string_view::npos && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+  const bool may_be_it = cause.find(" memory") != std::string_view::npos && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
                          limit.rlim_cur != RLIM_INFINITY;
   return may_be_it ? fmt::format("; the memlock limit (ulimit -l) is {} KiB", limit.rlim_cur / 1024) : "";
 }

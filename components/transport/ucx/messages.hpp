@@ -28,8 +28,7 @@ class Answerer final : public Exporter {
   class Listed;
 
   struct Exported {
-    /// Shared with answers that have yet to leave.
-    std::shared_ptr<const detail::Mapping> memory;
+    detail::Mapping memory;
     bool writable;
   };
 

@@ -1,4 +1,5 @@
 // InfiniBand and RoCE, through UCX.
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
@@ -27,30 +28,46 @@ constexpr Param<Size> least_direct{
     .level = 5,
     .help = "Rows and ranges of this size are fetched one by one. The owner packs smaller ones together."};
 
+/// Those of `ports` that UCX has gets and puts on, which its UD transports lack.
+std::vector<std::string> used_among(std::vector<std::string> ports) {
+  const std::vector<std::string> resources = ucx::resources_on({.rdma_ports = ports});
+  std::erase_if(ports, [&](const std::string& port) {
+    return std::ranges::none_of(
+        resources, [&](const std::string& it) { return it.ends_with("/" + port) && !it.starts_with("ud_"); });
+  });
+  return ports;
+}
+
+bool has_tcp() {
+  return std::ranges::any_of(ucx::resources_on({.loopback = true}),
+                             [](const std::string& it) { return it.starts_with("tcp/"); });
+}
+
 class Ucx final : public transport::Component {
  public:
   using Component::Component;
 
   Rank query() override {
-    std::vector<std::string> ports = ucx::active_ports();
-    if (ports.empty() && get(require_rdma)) {
+    const std::vector<std::string> active = ucx::active_ports();
+    if (active.empty() && get(require_rdma)) {
       return disqualified("no RDMA port is active",
                           "Check the link with ibstat. To run UCX over TCP, set transport_ucx_require_rdma = false.");
     }
-    const std::string active = detail::join(ports);
     try {
-      const ucx::Caller trial({.rdma_ports = ports, .loopback = ports.empty()});
-      std::erase_if(ports, [&](const std::string& port) { return !trial.worker.uses(port); });
+      ports_ = active.empty() ? active : used_among(active);
+      if (ports_.empty() && get(require_rdma)) {
+        return disqualified(fmt::format("UCX has RDMA on none of the active ports ({})", detail::join(active)),
+                            "Check UCX_TLS and UCX_NET_DEVICES, and that ucx_info -d lists the port.");
+      }
+      if (ports_.empty() && !has_tcp()) {
+        return faulty("UCX has neither RDMA nor TCP; check UCX_TLS and UCX_NET_DEVICES");
+      }
+      const ucx::Caller trial(fabric({.loopback = true}));
     } catch (const Error& error) {
       return error.code() == Code::unavailable ? disqualified(error.what()) : faulty(error.what());
     }
-    if (ports.empty() && get(require_rdma)) {
-      return disqualified(fmt::format("UCX uses none of the active RDMA ports ({})", active),
-                          "Check UCX_TLS and UCX_NET_DEVICES, and that ucx_info -d lists the port.");
-    }
-    ports_ = ports;
     return qualified(fmt::format("UCX {} {}", ucp_get_version_string(),
-                                 !ports.empty() ? "on " + detail::join(ports) : "without RDMA"));
+                                 !ports_.empty() ? "on " + detail::join(ports_) : "without RDMA"));
   }
 
   std::unique_ptr<Host> host(const Reach& reach) override { return ucx::make_host(fabric(reach)); }

@@ -115,23 +115,28 @@ class Flight {
     }
     Lock held = worker_->lock();
     link_->close(held);
-    *in_flight_ = std::ranges::any_of(requests_, [](const RequestPtr& it) { return it->status() == UCS_INPROGRESS; });
+    *in_flight_ |= std::ranges::any_of(requests_, [](const RequestPtr& it) { return it->status() == UCS_INPROGRESS; });
     requests_.clear();
   }
 
   template <class Start>
   void start(Start start) {
     const Lock held = worker_->lock();
-    requests_.push_back(start(link_->endpoint()));
+    ucp_ep_h endpoint = link_->endpoint();
+    *in_flight_ = true;  // It stays so if memory runs out once the request has started.
+    requests_.push_back(start(endpoint));
+    *in_flight_ = false;
   }
 
   void finish_oldest(Deadline deadline) {
     Lock held = worker_->lock();
     ucs_status_t status = UCS_INPROGRESS;
     while (true) {
-      status =
-          await(*worker_, held, *requests_.front(), std::min(deadline, Clock::now() + detail::interruption_interval));
-      if (status != UCS_INPROGRESS || Clock::now() > deadline) {
+      // The last wait begins after the deadline, since it may be this process that was stopped.
+      const Deadline now = Clock::now();
+      const Deadline pause = now + detail::interruption_interval;
+      status = await(*worker_, held, *requests_.front(), now > deadline ? pause : std::min(deadline, pause));
+      if (status != UCS_INPROGRESS || now > deadline) {
         break;
       }
       held.unlock();
@@ -142,7 +147,8 @@ class Flight {
       throw Error(Code::timed_out, "no answer through UCX in time (transport_base_timeout)", ETIMEDOUT,
                   "transport/ucx");
     }
-    complaints_.check(status, "a transfer through UCX failed");
+    const bool is_lost = status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_CONNECTION_RESET;
+    complaints_.check(status, is_lost ? "the connection through UCX was lost" : "a transfer through UCX failed");
     requests_.pop_front();
   }
 

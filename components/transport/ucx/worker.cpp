@@ -5,14 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 
 #include <fmt/core.h>
 
-#include "base/os/environment.hpp"
-#include "base/os/fork.hpp"
-#include "base/os/signals.hpp"
 #include "base/text/strings.hpp"
 #include "complaints.hpp"
 #include "ports.hpp"
@@ -23,46 +18,18 @@ namespace {
 // UCX 1.13 takes 47 MiB with its default queues.
 constexpr std::uint64_t buffers_per_port = 56U << 20U;
 
-using Config = std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)>;
-
-Config config_for(const Fabric& fabric, const Complaints& complaints) {
-  ucp_config_t* raw = nullptr;
-  complaints.check(ucp_config_read(nullptr, nullptr, &raw), "UCX cannot read its settings");
-  Config config(raw, ucp_config_release);
-  if (!fabric.rdma_ports.empty() && detail::environment("UCX_TLS").empty()) {
-    ucp_config_modify(raw, "TLS", "^tcp");
-  }
-  if (fabric.loopback && detail::environment("UCX_NET_DEVICES").empty()) {
-    ucp_config_modify(raw, "NET_DEVICES", "lo");
-  }
-  // Soft-RoCE fails a datagram that has no route, and UCX then aborts. Keepalives are the only ones once connected.
-  if (std::ranges::any_of(fabric.rdma_ports, is_soft_roce) && detail::environment("UCX_KEEPALIVE_INTERVAL").empty()) {
-    ucp_config_modify(raw, "KEEPALIVE_INTERVAL", "inf");
-  }
-  return config;
-}
-
 }  // namespace
 
 Worker::Worker(const Fabric& fabric) : ports_(fabric.rdma_ports), allowance_(ports_.size() * buffers_per_port) {
-  const detail::SetupLock no_fork_meanwhile;
-  if (static const detail::Birthplace first; !first.is_here()) {
-    throw Error(Code::unavailable, "UCX cannot be used in a child forked after it was started");
-  }
-  const detail::SignalsBlocked quiet;
-  const Complaints complaints;
-  ucp_params_t wanted{};
-  wanted.field_mask = UCP_PARAM_FIELD_FEATURES;
-  wanted.features = (has_rdma() ? UCP_FEATURE_RMA : UCP_FEATURE_AM) | UCP_FEATURE_WAKEUP;
-  ucp_context_h context = nullptr;
-  complaints.check(ucp_init(&wanted, config_for(fabric, complaints).get(), &context), "UCX cannot start");
-  context_.reset(context);
+  const Startup startup;
+  const Complaints& complaints = startup.complaints;
+  context_ = startup.context_for(fabric);
 
   ucp_worker_params_t options{};
   options.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   options.thread_mode = UCS_THREAD_MODE_SERIALIZED;
   ucp_worker_h worker = nullptr;
-  complaints.check(ucp_worker_create(context, &options, &worker), "UCX cannot make a worker");
+  complaints.check(ucp_worker_create(context(), &options, &worker), "UCX cannot make a worker");
   worker_.reset(worker);
   complaints.check(ucp_worker_get_efd(worker, &events_), "UCX cannot wait for events");
 
@@ -84,22 +51,8 @@ void Worker::sleep(std::unique_lock<std::mutex>& held, int milliseconds) {
   held.lock();
 }
 
-// UCX tells its devices only in print, as lines that end in TRANSPORT/DEVICE.
-bool Worker::uses(std::string_view port) const {
-  char* text = nullptr;
-  std::size_t size = 0;
-  std::FILE* const stream = open_memstream(&text, &size);
-  if (stream == nullptr) {
-    throw std::bad_alloc();
-  }
-  ucp_context_print_info(context(), stream);
-  std::fclose(stream);
-  const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
-  return std::string_view(text, size).find(fmt::format("/{}\n", port)) != std::string_view::npos;
-}
-
 void Worker::require_an_active_port() const {
-  if (has_rdma() && std::ranges::find_first_of(ports_, active_ports()) == ports_.end()) {
+  if (has_rdma() && std::ranges::none_of(ports_, is_active)) {
     throw Error(Code::io, fmt::format("RDMA is down on {}", detail::join(ports_)), ENETDOWN, "transport/ucx");
   }
 }

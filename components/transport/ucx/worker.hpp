@@ -12,19 +12,12 @@
 #include <tenon/transport/component.hpp>
 
 #include "allowance.hpp"
+#include "startup.hpp"
 
 namespace tenon::transport::ucx {
 
-/// What UCX may use, unless `UCX_TLS` or `UCX_NET_DEVICES` says.
-struct Fabric {
-  /// With any, its TCP transport is left out, which would take requests from anybody who can connect.
-  std::vector<std::string> rdma_ports{};
-  bool loopback = false;  ///< For that transport.
-};
-
 class Worker {
  public:
-  /// Throws `Code::unavailable` in a child of a process that has started UCX, whose threads are gone.
   explicit Worker(const Fabric& fabric);
 
   /// Hold it around every call that uses `get()`, or an endpoint, key or request of this worker.
@@ -36,8 +29,6 @@ class Worker {
   [[nodiscard]] bool has_rdma() const { return !ports_.empty(); }
   /// How gets and puts travel. The two ends must agree.
   [[nodiscard]] std::string_view way() const { return has_rdma() ? "rdma" : "messages"; }
-  /// Whether UCX's settings leave it this port, such as `mlx5_0:1`.
-  [[nodiscard]] bool uses(std::string_view port) const;
   /// Call it before connecting. Over a port that has gone down, that would take a timeout, or abort on Soft-RoCE.
   void require_an_active_port() const;
 
@@ -48,7 +39,7 @@ class Worker {
   std::vector<std::string> ports_;
   Allowance allowance_;
   std::mutex mutex_;
-  std::unique_ptr<ucp_context, void (*)(ucp_context_h)> context_{nullptr, ucp_cleanup};
+  UcxContext context_{nullptr, ucp_cleanup};
   std::unique_ptr<ucp_worker, void (*)(ucp_worker_h)> worker_{nullptr, ucp_worker_destroy};
   std::string address_;
   int events_ = -1;

@@ -1,0 +1,43 @@
+// Starting UCX with Tenon's settings, and learning what they and the user's leave it.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/os/fork.hpp"
+#include "base/os/signals.hpp"
+#include "complaints.hpp"
+
+namespace tenon::transport::ucx {
+
+/// What UCX may use, unless `UCX_TLS` or `UCX_NET_DEVICES` says.
+struct Fabric {
+  /// With any, its TCP transport is left out, which would take requests from anybody who can connect.
+  std::vector<std::string> rdma_ports{};
+  bool loopback = false;  ///< For that transport.
+};
+
+using UcxContext = std::unique_ptr<ucp_context, void (*)(ucp_context_h)>;
+
+/// Hold it while UCX may start threads.
+class Startup {
+ public:
+  /// Throws `Code::unavailable` in a child of a process that has started UCX, whose threads are gone.
+  Startup();
+
+  [[nodiscard]] UcxContext context_for(const Fabric& fabric) const;
+
+  const Complaints complaints;
+
+ private:
+  detail::SetupLock no_fork_meanwhile_;
+  detail::SignalsBlocked quiet_;
+};
+
+/// Each is TRANSPORT/DEVICE, such as `rc_verbs/mlx5_0:1` or `tcp/lo`.
+std::vector<std::string> resources_on(const Fabric& fabric);
+
+}  // namespace tenon::transport::ucx
