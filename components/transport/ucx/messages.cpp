@@ -1,6 +1,7 @@
 #include "messages.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <vector>
 
 #include "base/os/random.hpp"
@@ -54,8 +55,8 @@ void listen(Worker& worker, Kind kind, Receiver* receiver) {
              .data = {static_cast<const std::byte*>(data), size},
              .sender = (about->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) != 0 ? about->reply_ep : nullptr});
       }
-    } catch (const std::exception&) {
-      // It is malformed, or memory ran out. Whoever waits for it times out.
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "UCX: dropped a message: %s\n", error.what());  // Whoever waits for it times out.
     }
     return UCS_OK;
   };
