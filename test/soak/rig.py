@@ -26,7 +26,8 @@ class Rig:
     def __init__(self, stack, seed):
         self.random = random.Random(seed)
         Path("small").mkdir()
-        subprocess.run("ip link set lo up && mount -t tmpfs -o size=24m none small", shell=True, check=True)
+        # Room for two objects, their next versions, and earlier ones that a forked child still has open.
+        subprocess.run("ip link set lo up && mount -t tmpfs -o size=48m none small", shell=True, check=True)
         stack.callback(subprocess.run, ["umount", "-l", "small"])
         np.save("t.npy", workload.TABLE)
         for name, data in zip(["version0", "version1", "small/object", "small/killed"], workload.VERSIONS * 2):
