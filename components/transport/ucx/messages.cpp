@@ -14,15 +14,16 @@ namespace {
 // An answer's header: that number, and whether it was carried out. Its data is what was got.
 enum Kind : unsigned { question_kind, answer_kind };
 
-/// UCX reads from it until the message has left, which may be after its request has failed or its export has gone.
+/// UCX reads from it until the message has left.
 struct Parcel {
-  std::string header;
-  std::vector<std::byte> data;
+  std::string header{};
+  std::span<const std::byte> data{};
+  std::shared_ptr<const void> owner_of_data{};
 };
 
 /// A failure that comes later breaks the endpoint.
-ucs_status_t send(ucp_ep_h endpoint, Kind kind, std::string header, std::span<const std::byte> data) {
-  auto parcel = std::make_unique<Parcel>(Parcel{std::move(header), {data.begin(), data.end()}});
+ucs_status_t send(ucp_ep_h endpoint, Kind kind, Parcel contents) {
+  auto parcel = std::make_unique<Parcel>(std::move(contents));
   ucp_request_param_t options{};
   options.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
   options.flags = UCP_AM_SEND_FLAG_EAGER | (kind == question_kind ? unsigned{UCP_AM_SEND_FLAG_REPLY} : 0U);
@@ -89,7 +90,7 @@ class Answerer::Listed final : public Export {
 Answerer::Answerer(Worker& worker) : worker_(&worker) { listen(worker, question_kind, this); }
 
 std::unique_ptr<Export> Answerer::publish(detail::Mapping memory, bool writable) {
-  return std::make_unique<Listed>(*this, Exported{std::move(memory), writable});
+  return std::make_unique<Listed>(*this, Exported{std::make_shared<detail::Mapping>(std::move(memory)), writable});
 }
 
 void Answerer::receive(Message question) {
@@ -97,20 +98,18 @@ void Answerer::receive(Message question) {
   const auto found = by_key_.find(question.header.text());
   const std::uint64_t offset = question.header.number();
   const std::uint64_t wanted = question.header.number();
-  bool is_done = false;
-  std::span<const std::byte> got;
+  Parcel answer{.header = wire::pack(number, false)};
   if (found != by_key_.end()) {
     const auto& [memory, writable] = found->second;
-    const std::span<std::byte> bytes = memory.bytes();
+    const std::span<std::byte> bytes = memory->bytes();
     if (offset <= bytes.size() && std::max(wanted, question.data.size()) <= bytes.size() - offset &&
         (writable || question.data.empty())) {
       std::ranges::copy(question.data, bytes.subspan(offset).begin());
-      got = bytes.subspan(offset, wanted);
-      is_done = true;
+      answer = {.header = wire::pack(number, true), .data = bytes.subspan(offset, wanted), .owner_of_data = memory};
     }
   }
   if (question.sender != nullptr) {
-    send(question.sender, answer_kind, wire::pack(number, is_done), got);  // It fails if the client has gone.
+    send(question.sender, answer_kind, std::move(answer));  // It fails if the client has gone.
   }
 }
 
@@ -148,17 +147,19 @@ class Asker::Asking final : public Access {
   }
 
   RequestPtr put(ucp_ep_h endpoint, std::uint64_t offset, std::span<const std::byte> from) override {
-    return ask(endpoint, offset, {}, from);
+    // A copy, since a question can fail before UCX has let go of it.
+    const auto copy = std::make_shared<std::vector<std::byte>>(from.begin(), from.end());
+    return ask(endpoint, offset, {}, {.data = *copy, .owner_of_data = copy});
   }
 
   /// Each put is answered.
   RequestPtr flush(ucp_ep_h /*endpoint*/) override { return std::make_unique<NativeRequest>(nullptr); }
 
  private:
-  RequestPtr ask(ucp_ep_h endpoint, std::uint64_t offset, std::span<std::byte> into, std::span<const std::byte> from) {
+  RequestPtr ask(ucp_ep_h endpoint, std::uint64_t offset, std::span<std::byte> into, Parcel parcel) {
     auto question = std::make_unique<Question>(*asker_, endpoint, into);
-    std::string header = wire::pack(question->number, key_, offset, into.size());
-    if (const ucs_status_t status = send(endpoint, question_kind, std::move(header), from); status != UCS_OK) {
+    parcel.header = wire::pack(question->number, key_, offset, into.size());
+    if (const ucs_status_t status = send(endpoint, question_kind, std::move(parcel)); status != UCS_OK) {
       question->end(status);
     }
     return question;

@@ -28,7 +28,8 @@ class Answerer final : public Exporter {
   class Listed;
 
   struct Exported {
-    detail::Mapping memory;
+    /// Answers that have yet to leave keep it, even past its export: copying them would slow a gather by a third.
+    std::shared_ptr<const detail::Mapping> memory;
     bool writable;
   };
 
