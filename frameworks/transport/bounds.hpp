@@ -12,8 +12,12 @@
 
 namespace tenon::transport {
 
+constexpr bool lies_within(std::uint64_t total, std::uint64_t offset, std::uint64_t size) {
+  return offset <= total && size <= total - offset;
+}
+
 inline void check_range(const RegionInfo& region, std::uint64_t offset, std::uint64_t size) {
-  if (offset > region.size || size > region.size - offset) {
+  if (!lies_within(region.size, offset, size)) {
     throw Error(Code::out_of_range,
                 fmt::format("{} bytes at offset {} pass the end of its {}", size, offset, region.size));
   }

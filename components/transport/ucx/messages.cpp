@@ -6,6 +6,7 @@
 
 #include "base/os/random.hpp"
 #include "complaints.hpp"
+#include "frameworks/transport/bounds.hpp"
 
 namespace tenon::transport::ucx {
 namespace {
@@ -102,7 +103,7 @@ void Answerer::receive(Message question) {
   if (found != by_key_.end()) {
     const auto& [memory, writable] = found->second;
     const std::span<std::byte> bytes = memory->bytes();
-    if (offset <= bytes.size() && std::max(wanted, question.data.size()) <= bytes.size() - offset &&
+    if (lies_within(bytes.size(), offset, std::max(wanted, question.data.size())) &&
         (writable || question.data.empty())) {
       std::ranges::copy(question.data, bytes.subspan(offset).begin());
       answer = {.header = wire::pack(number, true), .data = bytes.subspan(offset, wanted), .owner_of_data = memory};

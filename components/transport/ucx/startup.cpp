@@ -18,7 +18,7 @@ Startup::Startup() {
 
 UcxContext Startup::context_for(const Fabric& fabric) const {
   ucp_config_t* config = nullptr;
-  complaints.check(ucp_config_read(nullptr, nullptr, &config), "UCX cannot read its settings");
+  complaints_.check(ucp_config_read(nullptr, nullptr, &config), "UCX cannot read its settings");
   const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> owner(config, ucp_config_release);
   const auto prefer = [&](const std::string& name, const char* value) {
     if (detail::environment(("UCX_" + name).c_str()).empty()) {
@@ -40,7 +40,7 @@ UcxContext Startup::context_for(const Fabric& fabric) const {
   wanted.field_mask = UCP_PARAM_FIELD_FEATURES;
   wanted.features = (has_rdma ? UCP_FEATURE_RMA : UCP_FEATURE_AM) | UCP_FEATURE_WAKEUP;
   ucp_context_h context = nullptr;
-  complaints.check(ucp_init(&wanted, config, &context), "UCX cannot start");
+  complaints_.check(ucp_init(&wanted, config, &context), "UCX cannot start");
   return {context, ucp_cleanup};
 }
 

@@ -29,12 +29,12 @@ class Startup {
   Startup();
 
   [[nodiscard]] UcxContext context_for(const Fabric& fabric) const;
-
-  const Complaints complaints;
+  [[nodiscard]] const Complaints& complaints() const { return complaints_; }
 
  private:
-  detail::SetupLock no_fork_meanwhile_;
+  detail::SetupLock no_fork_meanwhile_;  ///< First, since the first `Complaints` installs UCX's log handler.
   detail::SignalsBlocked quiet_;
+  Complaints complaints_;
 };
 
 /// Each is TRANSPORT/DEVICE, such as `rc_verbs/mlx5_0:1` or `tcp/lo`.

@@ -22,7 +22,7 @@ constexpr std::uint64_t buffers_per_port = 56U << 20U;
 
 Worker::Worker(const Fabric& fabric) : ports_(fabric.rdma_ports), allowance_(ports_.size() * buffers_per_port) {
   const Startup startup;
-  const Complaints& complaints = startup.complaints;
+  const Complaints& complaints = startup.complaints();
   context_ = startup.context_for(fabric);
 
   ucp_worker_params_t options{};
