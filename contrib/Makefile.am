@@ -5,10 +5,10 @@ EXTRA_DIST += %D%/check_includes.py %D%/count_results.py %D%/fuzz %D%/gpu-bundle
 TIDY_CPPFLAGS = $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(ROCM_CPPFLAGS) $(CURL_CPPFLAGS) \
   $(PUGIXML_CPPFLAGS) $(UCX_CPPFLAGS) $(addprefix -isystem ,$(shell mpicxx --showme:incdirs)) $(CPPFLAGS)
 tidy/%.cpp:
-	clang-tidy-19 --quiet $(abs_srcdir)/$*.cpp -- -std=c++20 $(TIDY_CPPFLAGS) $(WARNING_FLAGS) -Wno-sign-conversion \
+	clang-tidy-22 --quiet $(abs_srcdir)/$*.cpp -- -std=c++20 $(TIDY_CPPFLAGS) $(WARNING_FLAGS) -Wno-sign-conversion \
 	  -fno-caret-diagnostics
 tidy/%.c:
-	clang-tidy-19 --quiet $(abs_srcdir)/$*.c -- $(TIDY_CPPFLAGS) $(AM_CFLAGS) -fno-caret-diagnostics \
+	clang-tidy-22 --quiet $(abs_srcdir)/$*.c -- $(TIDY_CPPFLAGS) $(AM_CFLAGS) -fno-caret-diagnostics \
 	  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3-embed))
 
 PARAMETER_REFERENCE = bin/tenon_info --json --mca mca_base_param_files none --mca mca_base_component_path SYSTEM_DEFAULT \

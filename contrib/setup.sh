@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Sourced by the scripts that set Tenon up: installs missing packages, and builds.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -9,6 +9,9 @@ test_packages=(libgtest-dev libgmock-dev libseccomp-dev python3-pytest python3-j
   groff-base libopenmpi-dev pkg-config cmake python3-pip python3-setuptools python3-wheel
   curl openssl openjdk-17-jdk-headless hdfs-cli python3-boto3 python3-gssapi krb5-kdc krb5-user krb5-admin-server
   qemu-system-x86 busybox-static cpio kmod ibverbs-providers procps)
+sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19 libpython3-dev)
+# Before version 22, clang-tidy walks the system's headers too, and takes twice as long.
+lint_packages=(clang-format-19 clang-tidy-22 shellcheck mypy git libpython3-dev python3-numpy)
 
 say() {
   printf '\n== %s\n' "$*"

@@ -63,7 +63,7 @@ void Sources::read_home_policies(const Application& application) {
 void Sources::read_environment() {
   const std::string prefix = variable_prefix();
   std::vector<Assignment> found;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::string_view variable = text.substr(0, text.find('='));
     if (upper(variable.substr(0, prefix.size())) == prefix && variable.size() < text.size()) {

@@ -9,7 +9,7 @@
 
 int main(int argc, char** argv) {
   std::vector<std::string> inherited;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
     if (text.find("_MCA_") != std::string::npos || text.starts_with("SLURM_") || text.starts_with("OMPI_")) {
       inherited.push_back(text.substr(0, text.find('=')));

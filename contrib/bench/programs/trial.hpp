@@ -41,7 +41,8 @@ inline void prefer_huge_pages(void* table) {
 
 inline void fill(void* table) {
   auto* const words = static_cast<Word*>(table);
-  std::iota(words, words + table_bytes / sizeof(Word), 0);
+  const std::size_t count = table_bytes / sizeof(Word);
+  std::iota(words, words + count, 0);
   prefer_huge_pages(table);
 }
 
