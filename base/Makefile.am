@@ -1,6 +1,7 @@
 lib_libtenon_base_la_SOURCES = \
   %D%/attachments.hpp \
   %D%/base_params.hpp \
+  %D%/bytes.hpp \
   %D%/component.cpp \
   %D%/configuration.cpp %D%/configuration.hpp \
   %D%/context.cpp \

@@ -8,6 +8,7 @@
 
 #include <tenon/accelerator/component.hpp>
 
+#include "base/bytes.hpp"
 #include "base/os/mapping.hpp"
 #include "frameworks/accelerator/absence.hpp"
 #include "frameworks/accelerator/params.hpp"
@@ -131,7 +132,7 @@ void send_from_large_batches(Pipeline& pipeline, const RowSource& rows, Ids ids,
     rows.gather(some, rest);
     while (!rest.empty()) {
       const auto part = rest.first(std::min(step, rest.size()));
-      pipeline.send(part.size(), [&](std::span<std::byte> pinned) { std::ranges::copy(part, pinned.begin()); });
+      pipeline.send(part.size(), [&](std::span<std::byte> pinned) { detail::copy_bytes(part, pinned); });
       rest = rest.subspan(part.size());
     }
   });

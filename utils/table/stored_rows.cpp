@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/bytes.hpp"
 #include "base/text/strings.hpp"
 #include "frameworks/storage/inside.hpp"
 #include "utils/table/npy/fortran_order.hpp"
@@ -109,7 +110,7 @@ void StoredRows::read_through_rows(const io::Read& range) const {
   std::iota(ids.begin(), ids.end(), range.offset / row_bytes);
   std::vector<std::byte> whole(ids.size() * row_bytes);
   gather(ids, whole);
-  std::ranges::copy(std::span(whole).subspan(skipped, range.into.size()), range.into.begin());
+  detail::copy_bytes(std::span(whole).subspan(skipped, range.into.size()), range.into);
 }
 
 }  // namespace tenon

@@ -22,7 +22,7 @@ std::size_t ThreadQueue::exchange(std::span<const Operation> fresh, std::span<Co
   std::unique_lock lock(mutex_);
   completed_.wait(lock, [this] { return !ready_.empty(); });
   const auto taken = std::span(ready_).first(std::min(ready_.size(), finished.size()));
-  std::ranges::copy(taken, finished.begin());
+  std::copy_n(taken.begin(), taken.size(), finished.begin());
   ready_.erase(ready_.begin(), ready_.begin() + std::ssize(taken));
   in_flight_ -= taken.size();
   return taken.size();

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/bytes.hpp"
 #include "base/text/strings.hpp"
 
 namespace tenon::storage::web {
@@ -18,7 +19,7 @@ void download(Attempts& attempts, std::uint64_t offset, std::span<std::byte> int
         if (bytes.size() > into.size() - done) {
           throw Failure{.text = "the server sent more than the range that was asked for"};
         }
-        std::ranges::copy(bytes, into.subspan(done).begin());
+        detail::copy_bytes(bytes, into.subspan(done));
         done += bytes.size();
         if (done - before >= real_progress) {
           attempts.note_progress();

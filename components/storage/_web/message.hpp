@@ -1,7 +1,6 @@
 // One HTTP request, and its answer.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +9,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/bytes.hpp"
 
 namespace tenon::storage::web {
 
@@ -24,7 +25,7 @@ struct Body {
   static Body of(std::string text) {
     const std::size_t size = text.size();
     return {size, [text = std::move(text)](std::uint64_t offset, std::span<std::byte> into) {
-              std::ranges::copy(std::as_bytes(std::span(text)).subspan(offset, into.size()), into.begin());
+              detail::copy_bytes(std::as_bytes(std::span(text)).subspan(offset, into.size()), into);
             }};
   }
 

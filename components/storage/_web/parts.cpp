@@ -4,6 +4,7 @@
 
 #include <tenon/storage/component.hpp>
 
+#include "base/bytes.hpp"
 #include "base/os/interruption.hpp"
 #include "base/os/mapping.hpp"
 #include "frameworks/storage/params.hpp"
@@ -37,7 +38,7 @@ class Parts::Part {
     if (spool_) {
       spool_->write(size_, bytes);
     } else {
-      std::ranges::copy(bytes, memory_.bytes().subspan(size_).begin());
+      detail::copy_bytes(bytes, memory_.bytes().subspan(size_));
     }
     size_ += bytes.size();
   }
@@ -46,7 +47,7 @@ class Parts::Part {
     if (spool_) {
       spool_->read(offset, into);
     } else {
-      std::ranges::copy(memory_.bytes().subspan(offset, into.size()), into.begin());
+      detail::copy_bytes(memory_.bytes().subspan(offset, into.size()), into);
     }
   }
 

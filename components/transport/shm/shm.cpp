@@ -2,13 +2,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include <fmt/core.h>
 
 #include <tenon/transport/component.hpp>
 
+#include "base/bytes.hpp"
 #include "base/os/mapping.hpp"
 #include "frameworks/transport/wire.hpp"
 #include "mailbox.hpp"
@@ -88,13 +88,13 @@ class MappedWindow final : public Window {
 
   void read(std::span<const io::Read> ranges, Deadline /*deadline*/) override {
     for (const auto& [offset, into] : ranges) {
-      std::ranges::copy(mapping_.bytes().subspan(offset, into.size()), into.begin());
+      detail::copy_bytes(mapping_.bytes().subspan(offset, into.size()), into);
     }
   }
 
   // The framework's next system call orders it before whatever this thread tells others.
   void write(std::uint64_t offset, std::span<const std::byte> from, Deadline /*deadline*/) override {
-    std::ranges::copy(from, mapping_.bytes().subspan(offset).begin());
+    detail::copy_bytes(from, mapping_.bytes().subspan(offset));
   }
 
   [[nodiscard]] const std::byte* mapped() const override { return mapping_.bytes().data(); }

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/os/random.hpp"
 #include "complaints.hpp"
 #include "frameworks/transport/bounds.hpp"
@@ -105,7 +106,7 @@ void Answerer::receive(Message question) {
     const std::span<std::byte> bytes = memory->bytes();
     if (lies_within(bytes.size(), offset, std::max(wanted, question.data.size())) &&
         (writable || question.data.empty())) {
-      std::ranges::copy(question.data, bytes.subspan(offset).begin());
+      detail::copy_bytes(question.data, bytes.subspan(offset));
       answer = {.header = wire::pack(number, true), .data = bytes.subspan(offset, wanted), .owner_of_data = memory};
     }
   }
@@ -179,7 +180,7 @@ void Asker::receive(Message answer) {
     Question& question = *found->second;
     const bool is_whole = answer.header.number() != 0 && answer.data.size() == question.into.size();
     if (is_whole) {
-      std::ranges::copy(answer.data, question.into.begin());
+      detail::copy_bytes(answer.data, question.into);
     }
     question.end(is_whole ? UCS_OK : UCS_ERR_REJECTED);
   }

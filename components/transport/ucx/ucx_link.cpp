@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <deque>
 
+#include "base/bytes.hpp"
 #include "base/os/interruption.hpp"
 #include "complaints.hpp"
 #include "rdma.hpp"
@@ -210,7 +211,7 @@ class RemoteWindow final : public Window {
       for (std::size_t done = 0; done < from.size();) {
         const auto slice = from.subspan(done, std::min(slice_size, from.size() - done));
         const auto place = buffer.subspan(done % buffer.size(), slice.size());
-        std::ranges::copy(slice, place.begin());
+        detail::copy_bytes(slice, place);
         flight.start([&](ucp_ep_h endpoint) { return access_->put(endpoint, offset + done, place); });
         done += slice.size();
         if (done == from.size()) {

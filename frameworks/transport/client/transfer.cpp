@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.hpp"
 #include "frameworks/io/gather/row_copy.hpp"
 
 namespace tenon::transport {
@@ -56,7 +57,7 @@ class Transfer::RangeLanding final : public Landing {
   void scatter(std::span<const std::byte> piece) override {
     while (!piece.empty()) {
       const auto place = take(std::min(room().size(), piece.size()));
-      std::ranges::copy(piece.first(place.size()), place.begin());
+      detail::copy_bytes(piece.first(place.size()), place);
       piece = piece.subspan(place.size());
     }
   }

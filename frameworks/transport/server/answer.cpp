@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bytes.hpp"
 #include "frameworks/io/gather/checks.hpp"
 #include "frameworks/io/gather/row_copy.hpp"
 #include "frameworks/transport/bounds.hpp"
@@ -68,7 +69,7 @@ std::span<const std::byte> Answer::next(std::span<std::byte> place) {
     return piece;
   }
   if (piece.data() != place.data()) {
-    std::ranges::copy(piece, place.begin());
+    detail::copy_bytes(piece, place);
   }
   return place.first(size);
 }
@@ -109,7 +110,7 @@ void Answer::produce_ranges(std::span<std::byte> into) {
     if (region_->source) {
       reads.push_back({range.offset, into.first(range.size)});
     } else {
-      std::ranges::copy(region_->memory.subspan(range.offset, range.size), into.begin());
+      detail::copy_bytes(region_->memory.subspan(range.offset, range.size), into);
     }
     into = into.subspan(range.size);
   }

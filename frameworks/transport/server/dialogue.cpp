@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/bytes.hpp"
 #include "base/os/random.hpp"
 #include "frameworks/transport/bounds.hpp"
 
@@ -158,7 +159,7 @@ std::string Dialogue::offer(Fields fields) {
   const std::string address = carrier_->host->admit(link_);
   challenge_ = detail::random_hex(wire::nonce_size);
   trial_ = service_->regions.add_stage(wire::nonce_size, *carrier_);
-  std::ranges::copy(std::as_bytes(std::span(challenge_)), trial_->memory.begin());
+  detail::copy_bytes(std::as_bytes(std::span(challenge_)), trial_->memory);
   return wire::pack(address, trial_->exports.at(carrier_)->grant(link_), challenge_);
 }
 
@@ -296,7 +297,7 @@ std::string Dialogue::write(Fields fields) {
   if (region->source) {
     region->source->write(offset, given.first(size));
   } else {
-    std::ranges::copy(given.first(size), region->memory.subspan(offset).begin());
+    detail::copy_bytes(given.first(size), region->memory.subspan(offset));
   }
   return {};
 }
