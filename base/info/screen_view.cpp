@@ -47,8 +47,9 @@ std::string outcome(const SurveyedFramework& framework) {
 std::string standing(const SurveyedFramework& framework, const Contender& contender) {
   const Contender* const winner = framework.winner;
   if (winner == nullptr) {
-    return fmt::format("it is used for {} unless a higher rank serves the same",
-                       contender.about().keys.empty() ? "any use" : contender.about().keys);
+    const auto& keys = contender.about().keys;
+    return keys.empty() ? "it is used wherever it works and no higher rank does"
+                        : fmt::format("it is used for {} unless a higher rank serves the same", keys);
   }
   if (winner == &contender) {
     return "no usable component ranks higher";

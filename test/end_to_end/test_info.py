@@ -104,6 +104,8 @@ def test_explain_gives_each_standing_and_remedy(tenon):
     assert "io: aio is selected" in text and "Allow io_uring_setup" in text
     assert "aio has the same rank and comes first by name" in text and "set by io_posix_priority from api" in text
     assert "io/aio" not in tenon.info("--explain", "io/posix").stdout
+    assert "wherever it works" in tenon.info("--explain", "transport/tcp").stdout
+    assert "it is used for file unless" in tenon.info("--explain", "storage/file").stdout
 
 
 def test_paths_config_and_version(tenon):
