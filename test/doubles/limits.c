@@ -1,6 +1,6 @@
 /* Preloaded to imitate what seccomp cannot. LIMITS in the environment lists which:
  *
- *   old-opcodes   io_uring rejects every opcode that Linux 5.1 lacked
+ *   old-opcodes   io_uring rejects every opcode and set-up flag that Linux 5.1 lacked
  *   dying-ring    io_uring stops taking submissions after the first batch
  *   small-queues  rings and AIO contexts deeper than 4 are refused, as under small limits
  *   no-tmpfile    O_TMPFILE is refused, as on NFS
@@ -96,6 +96,9 @@ int io_setup(int depth, void* context) {
 
 #ifdef LIB_URING_H
 int io_uring_queue_init(unsigned depth, struct io_uring* ring, unsigned flags) {
+  if (flags >= IORING_SETUP_CQSIZE && imitates("old-opcodes")) {
+    return -EINVAL;
+  }
   if (depth > 4 && imitates("small-queues")) {
     return -ENOMEM;
   }

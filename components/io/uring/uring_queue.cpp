@@ -16,6 +16,13 @@ bool has_plain_opcodes(io_uring& ring) {
   return has;
 }
 
+/// Completions wait for the thread's next system call and spare it an interrupt, unless Linux is older than 5.19.
+int start(io_uring& ring, unsigned depth) {
+  constexpr unsigned coop_taskrun = 1U << 8;  // IORING_SETUP_COOP_TASKRUN, which liburing 2.1 lacks
+  const int result = io_uring_queue_init(depth, &ring, coop_taskrun);
+  return result == -EINVAL ? io_uring_queue_init(depth, &ring, 0) : result;
+}
+
 bool is_passing(int error) { return error == EINTR || error == EAGAIN || error == EBUSY; }
 
 }  // namespace
@@ -23,7 +30,7 @@ bool is_passing(int error) { return error == EINTR || error == EAGAIN || error =
 UringQueue::UringQueue(unsigned depth) {
   int result = 0;
   // On many kernels a ring counts against RLIMIT_MEMLOCK.
-  while ((result = io_uring_queue_init(depth, &ring_, 0)) == -ENOMEM && depth > 1) {
+  while ((result = start(ring_, depth)) == -ENOMEM && depth > 1) {
     depth /= 2;
   }
   if (result < 0) {

@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
     time(words, [&](std::uint64_t offset) { file.read(offset, into); });
   } else {
     io_uring ring{};
-    require(io_uring_queue_init(256, &ring, 0) == 0, "no ring");
+    constexpr unsigned coop_taskrun = 1U << 8;  // as Tenon's ring has
+    require(io_uring_queue_init(256, &ring, coop_taskrun) == 0 || io_uring_queue_init(256, &ring, 0) == 0, "no ring");
     time(words, [&](std::uint64_t offset) {
       io_uring_prep_read(io_uring_get_sqe(&ring), fd, into.data(), page, offset);
       io_uring_submit_and_wait(&ring, 1);
