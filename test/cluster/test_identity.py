@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from built import require_component
 from cluster import IDS, TABLE, context, eventually, gather, run, stop, uri
 
 import tenon
@@ -190,13 +191,12 @@ def test_a_rendezvous_without_a_job_says_what_to_set(cluster):
 
 
 def test_a_client_does_not_settle_for_old_servers_while_a_new_one_loads(cluster, job):
+    require_component("http")
     cluster.serve(rendezvous_dir="met")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         source = f"t=http://127.0.0.1:{silent.getsockname()[1]}/t.npy"
         loading = cluster.start("tenon", "serve", source, rendezvous_dir="met", NO_PROXY="*")
-        eventually(lambda: list(Path("met").glob("starting-*")) or loading.poll())
-        if loading.poll():
-            pytest.skip("storage/http is not built")
+        eventually(lambda: list(Path("met").glob("starting-*")))
         assert "is still starting" in gather("tenon:///t", rendezvous_dir="met", timeout=0.5, status=1)
         stop(loading, 9)
     assert gather("tenon:///t", rendezvous_dir="met") == ""
