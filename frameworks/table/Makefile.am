@@ -31,6 +31,7 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/open_parts.cpp \
   %D%/opening/open_source.cpp %D%/opening/open_source.hpp \
   %D%/opening/pattern.cpp %D%/opening/pattern.hpp \
+  %D%/rows/column_rows.cpp \
   %D%/rows/huge_pages.cpp %D%/rows/huge_pages.hpp \
   %D%/rows/mapped_files.cpp %D%/rows/mapped_files.hpp \
   %D%/rows/row_source.cpp \
@@ -52,6 +53,7 @@ table_include_HEADERS = \
   %D%/include/tenon/table/serve.hpp \
   %D%/include/tenon/table/table.hpp
 sdk_include_HEADERS += \
+  %D%/include/tenon/sdk/column_rows.hpp \
   %D%/include/tenon/sdk/file_rows.hpp \
   %D%/include/tenon/sdk/header_reader.hpp \
   %D%/include/tenon/sdk/npy.hpp \

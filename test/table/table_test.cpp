@@ -37,6 +37,28 @@ TEST(Tables, ARequestKeepsItsTableAndContextAlive) {
   EXPECT_EQ(out, "b");
 }
 
+TEST(Tables, AColdBatchPassesOnceThroughAFileOfColumns) {
+  constexpr std::size_t rows = 300'000;
+  constexpr std::size_t columns = 40;
+  const Scratch scratch;
+  std::mt19937_64 random(1);
+  const std::string contents = random_bytes(random, rows * columns);
+  std::string header = npy::format_header("uint8", {rows, columns});
+  const std::string path = scratch.write("t.npy", header.replace(header.find("False"), 5, "True ") + contents);
+  evict(path);
+  const Context context;
+  const Ids ids = random_ids(random, 100'000, rows);
+  std::string out(ids.size() * columns, '?');
+  Table(context, path).gather(ids, out);
+  std::string expected;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    expected += contents[i % columns * rows + static_cast<std::size_t>(ids[i / columns])];
+  }
+  EXPECT_TRUE(out == expected);
+  EXPECT_LT(context.counters()["io.bytes_read"], contents.size() / 10 * 11);
+  EXPECT_EQ(context.counters()["io.cache_loads"], 0);
+}
+
 TEST(Tables, OneRangeMaySpanManyParts) {
   const Scratch scratch;
   std::vector<std::string> parts;

@@ -23,6 +23,6 @@ struct Chunks {
 bool next_position(std::span<std::uint64_t> position, std::span<const std::uint64_t> extents);
 
 /// Gives `member` its segments if the chunks hold whole rows, and otherwise a source that puts rows together.
-void place_chunks(Member& member, const storage::Reader& file, Chunks chunks);
+void place_chunks(const Context& context, Member& member, const storage::Reader& file, Chunks chunks);
 
 }  // namespace tenon::table::hdf5

@@ -41,6 +41,7 @@ class File {
   File& operator=(const File&) = delete;
   ~File() = default;
 
+  [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] hid_t id() const { return id_; }
 
   /// For a call of libhdf5 that reads. If a read is slow while another file waits for its turn, the read fails, and the

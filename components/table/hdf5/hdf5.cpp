@@ -51,7 +51,7 @@ class Dataset {
     } else if (H5Pget_layout(creation_) == H5D_CONTIGUOUS) {
       member.segments = {{*location_->file, file_->check(H5Dget_offset(id_))}};
     } else if (location_->use != Use::listing) {
-      place_chunks(member, *location_->file, find_chunks());
+      place_chunks(file_->context(), member, *location_->file, find_chunks());
     }
     return member;
   }

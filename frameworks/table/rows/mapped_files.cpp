@@ -65,21 +65,30 @@ void MappedFiles::record(const Mappings& mapped, std::size_t rows, std::size_t b
 }
 
 bool MappedFiles::gather(const RowBatch& batch, const io::Rows& rows) const {
+  const auto copy = [&](std::size_t first, std::size_t last, const std::byte* file) {
+    const auto from = [start = file + rows.offset, step = rows.step(), ids = batch.ids().data()](std::size_t i) {
+      return start + static_cast<std::size_t>(ids[i]) * step;
+    };
+    io::copy_rows(first, last, rows.bytes, from, batch.targets());
+  };
+  return gather(batch, batch.size(), rows.bytes, std::cref(copy));
+}
+
+bool MappedFiles::gather(const RowBatch& batch, std::size_t items, std::size_t cost,
+                         const std::function<void(std::size_t, std::size_t, const std::byte*)>& copy) const {
   const Mappings* const mapped = mappings();
   if (mapped == nullptr) {
     return false;
   }
-  const auto from = [start = mapped->all.data() + rows.offset, step = rows.step(), ids = batch.ids().data()](
-                        std::size_t i) { return start + static_cast<std::size_t>(ids[i]) * step; };
   const detail::BusErrorGuard guard;
   std::atomic<bool> faulted = false;
-  engine_->copiers.share(batch.size(), rows.bytes, [&](std::size_t first, std::size_t last) {
-    if (!guard.read(mapped->all, [&] { io::copy_rows(first, last, rows.bytes, from, batch.targets()); })) {
+  engine_->copiers.share(items, cost, [&](std::size_t first, std::size_t last) {
+    if (!guard.read(mapped->all, [&] { copy(first, last, mapped->all.data()); })) {
       faulted = true;
     }
   });
   objects_.front().require_unchanged();
-  record(*mapped, batch.size(), rows.bytes);
+  record(*mapped, batch.size(), batch.row_bytes());
   return !faulted;
 }
 

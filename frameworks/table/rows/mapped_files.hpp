@@ -39,10 +39,19 @@ class MappedFiles {
   MappedFiles(Context context, std::span<const storage::Reader> objects);
 
   [[nodiscard]] bool is_cached(const RowBatch& batch, const Locate& locate) const;
+  /// The same, where `pick` gives a byte of the i-th of `count` items, which have about `bytes` each,
+  /// or nothing if that is empty.
+  bool sample(std::size_t count, std::size_t bytes,
+              const std::function<std::optional<Place>(std::size_t, std::uint64_t)>& pick) const;
   /// For a batch that `is_cached`.
   [[nodiscard]] bool gather(const RowBatch& batch, const Locate& locate) const;
   /// The same for `rows` of the only object.
   [[nodiscard]] bool gather(const RowBatch& batch, const io::Rows& rows) const;
+  /// For `batch` in any other layout of the only object. It calls `copy(first, last, start)` for stretches of the
+  /// `items`, each of which costs as much as copying `cost` bytes. A fault leaves `copy` by a jump, so it must own
+  /// nothing.
+  [[nodiscard]] bool gather(const RowBatch& batch, std::size_t items, std::size_t cost,
+                            const std::function<void(std::size_t, std::size_t, const std::byte*)>& copy) const;
   /// `count` items that have `bytes` together. It looks at a sample first.
   [[nodiscard]] bool read(std::size_t count, std::size_t bytes, const FindPieces& find) const;
 
@@ -55,9 +64,6 @@ class MappedFiles {
     mutable HugePages huge_pages;
   };
 
-  /// `pick` gives a byte of the i-th of `count` items, which have about `bytes` each, or nothing if that is empty.
-  bool sample(std::size_t count, std::size_t bytes,
-              const std::function<std::optional<Place>(std::size_t, std::uint64_t)>& pick) const;
   /// Null unless every file is mapped.
   [[nodiscard]] const Mappings* mappings() const;
   void record(const Mappings& mapped, std::size_t rows, std::size_t bytes) const;

@@ -30,7 +30,7 @@ using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t si
 TENON_API Array read_header(std::uint64_t file_size, const ReadBytes& read);
 
 /// One in Fortran order gets a source, which is slow.
-TENON_API table::Member to_member(const Array& array, const storage::Reader& file);
+TENON_API table::Member to_member(const Context& context, const Array& array, const storage::Reader& file);
 
 /// Where, counted in elements, a C-ordered array of `shape` has what a Fortran-ordered one has at `position`.
 TENON_API std::uint64_t c_position(std::span<const std::uint64_t> shape, std::uint64_t position);
