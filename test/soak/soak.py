@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import os
+import time
 from pathlib import Path
 
 from rig import Rig
@@ -13,6 +14,10 @@ DECK = [Rig.kill_s3, *[Rig.stop_a_server] * 4] + 8 * [
     Rig.exhaust_the_clients_descriptors, Rig.exhaust_a_servers_descriptors]
 # What pools and the allocator may still add after the first quarter of the run.
 SLACK = {"descriptors": 16, "threads": 8, "mappings": 100, "MiB": 48}
+
+# Memory that is kept on purpose would hide a leak, or pass for one. A row cache fills at no fixed time, so these are
+# smaller than the table. And glibc keeps freed buffers of up to 32 MiB in each arena, unless it is given a threshold.
+KEEP_LITTLE = {"TENON_MCA_table_base_cache": "2m", "MALLOC_MMAP_THRESHOLD_": 128 << 10}
 
 
 def usage(pid):
@@ -25,6 +30,7 @@ def usage(pid):
 
 def usage_at_rest(rig):
     rig.tell("rest")
+    time.sleep(3)  # A pool's thread ends after two idle seconds.
     return {"client": usage(rig.worker.pid), "server": usage(rig.servers[0].pid)}
 
 
@@ -35,7 +41,7 @@ def isolate(monkeypatch, home):
     settings = {"S3_TOOLS": os.environ.get("S3_TOOLS", tools), "HOME": home, "PATH": os.environ["PATH"] + ":/usr/sbin",
                 "AWS_ACCESS_KEY_ID": "testkey", "AWS_SECRET_ACCESS_KEY": "testsecret",
                 "AWS_EC2_METADATA_DISABLED": "true", "TENON_MCA_transport_base_rendezvous_dir": home / "rendezvous",
-                "TENON_MCA_transport_base_job": "soak"}
+                "TENON_MCA_transport_base_job": "soak", **KEEP_LITTLE}
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
