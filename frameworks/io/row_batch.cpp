@@ -74,6 +74,12 @@ RowBatch RowBatch::within(std::uint64_t table_bytes) const {
   return other;
 }
 
+RowBatch RowBatch::one_of(std::size_t steps) const {
+  RowBatch other = *this;
+  other.steps_ *= steps;
+  return other;
+}
+
 RowBatch RowBatch::shifted(std::uint64_t rows) const {
   RowBatch other = *this;
   if (rows != 0) {

@@ -37,19 +37,20 @@ TEST(Tables, ARequestKeepsItsTableAndContextAlive) {
   EXPECT_EQ(out, "b");
 }
 
-TEST(Tables, AColdBatchPassesOnceThroughAFileOfColumns) {
+TEST(Tables, AFileOfColumnsIsPassedThroughOnceAndThenLoaded) {
   constexpr std::size_t rows = 300'000;
-  constexpr std::size_t columns = 40;
+  constexpr std::size_t columns = 100;
   const Scratch scratch;
   std::mt19937_64 random(1);
   const std::string contents = random_bytes(random, rows * columns);
   std::string header = npy::format_header("uint8", {rows, columns});
   const std::string path = scratch.write("t.npy", header.replace(header.find("False"), 5, "True ") + contents);
   evict(path);
-  const Context context;
+  const Context context({{"table_base_cache", "0"}});
   const Ids ids = random_ids(random, 100'000, rows);
   std::string out(ids.size() * columns, '?');
-  Table(context, path).gather(ids, out);
+  const Table table(context, path);
+  table.gather(ids, out);
   std::string expected;
   for (std::size_t i = 0; i < out.size(); ++i) {
     expected += contents[i % columns * rows + static_cast<std::size_t>(ids[i / columns])];
@@ -57,6 +58,10 @@ TEST(Tables, AColdBatchPassesOnceThroughAFileOfColumns) {
   EXPECT_TRUE(out == expected);
   EXPECT_LT(context.counters()["io.bytes_read"], contents.size() / 10 * 11);
   EXPECT_EQ(context.counters()["io.cache_loads"], 0);
+  const std::uint64_t reads = context.counters()["io.reads"];
+  table.gather(ids, out);
+  EXPECT_TRUE(out == expected);
+  EXPECT_EQ(context.counters()["io.reads"], reads) << "a second batch waits for the load";
 }
 
 TEST(Tables, OneRangeMaySpanManyParts) {

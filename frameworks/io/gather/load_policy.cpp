@@ -39,7 +39,7 @@ bool LoadPolicy::prepare(const Rows& rows, const RowBatch& asked) {
   if (load && was_idle) {
     engine_->log.write(Level::info, fmt::format("loading {} into the page cache", sdk::printable(file_->name())));
   }
-  if (!load || cost * 4 < load->remaining()) {
+  if (!load || cost * asked.steps() * 4 < load->remaining()) {
     return false;
   }
   load->wait();

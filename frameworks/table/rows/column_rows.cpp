@@ -98,12 +98,12 @@ class ColumnRows final : public RowSource {
     const std::size_t steps = bounds.size() - 1;
     threads_.for_each(std::min<std::size_t>(steps, 2), 2, [&](std::size_t goes_back) {
       for (std::size_t step = steps / 2 - goes_back; step < steps; goes_back != 0 ? --step : ++step) {
-        read_step(blocks, bounds[step], bounds[step + 1]);
+        read_step(blocks, bounds[step], bounds[step + 1], steps);
       }
     });
   }
 
-  void read_step(std::span<const Block> blocks, std::uint64_t first, std::uint64_t last) const {
+  void read_step(std::span<const Block> blocks, std::uint64_t first, std::uint64_t last, std::size_t steps) const {
     std::vector<std::int64_t> offsets;
     for_each_column(blocks, first, last, [&](const Block& block, const Columns::Column& column) {
       for (std::size_t i = 0; column.offset && i < block.rows.size(); ++i) {
@@ -112,9 +112,13 @@ class ColumnRows final : public RowSource {
     });
     const std::size_t size = columns_.piece_bytes;
     const auto pieces = std::make_unique_for_overwrite<std::byte[]>(offsets.size() * size);
-    offsets.empty()
-        ? file_.require_unchanged()
-        : file_.gather(io::Rows::anywhere(file_.size(), size), offsets, {pieces.get(), offsets.size() * size});
+    if (offsets.empty()) {
+      file_.require_unchanged();
+    } else {
+      const io::Rows anywhere = io::Rows::anywhere(file_.size(), size);
+      const RowBatch step(file_.uri(), anywhere.count, size, offsets, {pieces.get(), offsets.size() * size});
+      file_.gather(anywhere, step.one_of(steps));
+    }
     const std::byte* next = pieces.get();
     for_each_column(blocks, first, last, [&](const Block& block, const Columns::Column& column) {
       deliver(block, column, [next, size](std::size_t i) { return next + i * size; });

@@ -34,6 +34,8 @@ class TENON_API RowBatch {
   [[nodiscard]] std::size_t bytes() const { return size() * row_bytes_; }
   /// Of all the files of the table, if these rows are only a part of it, and otherwise 0.
   [[nodiscard]] std::uint64_t table_bytes() const { return table_bytes_; }
+  /// How many batches like this one the caller's gather takes.
+  [[nodiscard]] std::size_t steps() const { return steps_; }
 
   /// Where the row of `ids()[i]` goes.
   [[nodiscard]] std::byte* target(std::size_t i) const { return targets()(i); }
@@ -56,6 +58,8 @@ class TENON_API RowBatch {
   [[nodiscard]] RowBatch redirected(std::span<std::byte* const> places) const;
   /// Says how large the whole table is, so that its parts are not loaded into a cache that cannot hold them all.
   [[nodiscard]] RowBatch within(std::uint64_t table_bytes) const;
+  /// Says that it is one of so many, so that waiting for the file to be loaded is weighed against them all.
+  [[nodiscard]] RowBatch one_of(std::size_t steps) const;
   /// For a table that has `rows` more before these.
   [[nodiscard]] RowBatch shifted(std::uint64_t rows) const;
   /// The same targets, for rows that have other ids elsewhere. Those are checked against `row_count`.
@@ -75,6 +79,7 @@ class TENON_API RowBatch {
   std::uint64_t row_count_;
   std::size_t row_bytes_;
   std::uint64_t table_bytes_ = 0;
+  std::size_t steps_ = 1;
 };
 
 }  // namespace tenon
