@@ -1,4 +1,5 @@
 // What the framework does around any queue: resuming, draining, and choosing how to gather.
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -8,6 +9,8 @@
 #include <thread>
 
 #include <tenon/io/file.hpp>
+#include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/mapping.hpp>
 
 #include "frameworks/io/gather/cgroup_limits.hpp"
 #include "test/doubles/unruly_io.hpp"
@@ -51,6 +54,15 @@ class ColdFile : public testing::Test {
     return added;
   }
 
+  /// Caches the file up to `size`, and no further. Some hosts page out what is not mapped, even with memory to spare.
+  void keep_cached(std::size_t size) {
+    (void)scratch.read("table");
+    evict(path, size);
+    kept_cached = sdk::Mapping::of_file(sdk::Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), 0, size);
+    kept_cached.advise(MADV_RANDOM);
+    ASSERT_TRUE(std::ranges::equal(kept_cached.bytes(), bytes_of(contents).first(size)));
+  }
+
   Ids any(std::size_t count) { return random_ids(random, count, rows.count); }
 
   void expect_to_settle_in_the_cache() {
@@ -70,6 +82,7 @@ class ColdFile : public testing::Test {
   Random random{7};
   std::string contents = random_bytes(random, rows.offset + rows.count * rows.bytes);
   std::string path = scratch.write("table", contents);
+  sdk::Mapping kept_cached;
   std::vector<std::string> messages;
   Context context;
   std::unique_ptr<io::File> file;
@@ -211,8 +224,7 @@ TEST_F(ColdFile, SparseRowsFillTheQueueAndDenseOnesAreScanned) {
 }
 
 TEST_F(ColdFile, TheCachedHalfIsNotReadAgain) {
-  (void)scratch.read("table");
-  evict(path, 16U << 20U);
+  keep_cached(16U << 20U);
   open();
   auto counted = gather(any(20'000));
   EXPECT_GT(counted["io.cached_rows"], 9000);
@@ -257,7 +269,7 @@ TEST_F(ColdFile, SmallBatchesSettleToo) {
 }
 
 TEST_F(ColdFile, CopyThreadsStayWithinTheCpuSet) {
-  (void)scratch.read("table");
+  keep_cached(contents.size());
   open();
   gather(any(50'000));
   EXPECT_TRUE(passes_in_child([&] {
