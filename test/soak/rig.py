@@ -43,6 +43,7 @@ class Rig:
 
         self.servers = [self.serve(index) for index in range(SHARDS)]
         stack.callback(lambda: [server.kill() for server in self.servers])
+        stack.push(self.explain_failure)
         self.pipe, far_end = multiprocessing.Pipe()
         self.worker = multiprocessing.get_context("spawn").Process(target=workload.obey, args=[far_end, seed])
         self.worker.start()
@@ -55,10 +56,17 @@ class Rig:
     def serve(self, index):
         words = [TENON, "serve", "t=t.npy", f"--shard={index}/{SHARDS}", "--address-file=-"]
         words += ["--preload"] if index % 2 else []
-        server = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        with open(f"shard{index}.log", "wb") as log:
+            server = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log)
         with server.stdout:
             assert server.stdout.readline()
         return server
+
+    def explain_failure(self, failure, *_):
+        if failure:
+            for index, server in enumerate(self.servers):
+                said = Path(f"shard{index}.log").read_text(errors="replace")
+                print(f"\nshard {index}, exit status {server.poll()}:\n{said[-20_000:]}")
 
     def tell(self, command, *arguments):
         self.pipe.send((command, arguments))
