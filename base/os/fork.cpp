@@ -1,8 +1,10 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include <fmt/core.h>
@@ -33,11 +35,52 @@ void unlock_setup() {
   }
 }
 
+// Atomics and polling, since a child could not use a condition variable on which the parent's threads were waiting.
+constexpr std::chrono::microseconds poll_interval(100);
+std::atomic<unsigned> delaying_threads = 0;
+std::atomic<unsigned> waiting_forks = 0;
+thread_local unsigned delay_depth = 0;
+
+void begin_delay() {
+  for (++delaying_threads; waiting_forks != 0; ++delaying_threads) {
+    for (--delaying_threads; waiting_forks != 0;) {
+      std::this_thread::sleep_for(poll_interval);
+    }
+  }
+}
+
+/// Returns with the setup lock. It never holds that or new delays off while it waits for the other, since a thread that
+/// has one may need the other.
+void wait_for_delays() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (true) {
+    ++waiting_forks;
+    while (delaying_threads > std::min(delay_depth, 1U) && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(poll_interval);
+    }
+    if (setup_depth != 0 || setup_mutex.try_lock()) {
+      ++setup_depth;
+      return;
+    }
+    --waiting_forks;
+    const std::scoped_lock wait(setup_mutex);
+  }
+}
+
+void run_postponed() {
+  if (setup_depth == 0 && delay_depth == 0 && postponed != nullptr) {
+    const std::unique_ptr<std::vector<std::function<void()>>> tasks(std::exchange(postponed, nullptr));
+    for (const auto& task : *tasks) {
+      task();
+    }
+  }
+}
+
 std::mutex registry_mutex;
 std::set<std::mutex*>* fork_safe_mutexes = nullptr;  // Never destroyed, since threads may still be working at exit.
 
 void before_fork() {
-  lock_setup();
+  wait_for_delays();
   registry_mutex.lock();
   std::ranges::for_each(*fork_safe_mutexes, &std::mutex::lock);
 }
@@ -46,12 +89,15 @@ void after_fork() {
   std::ranges::for_each(*fork_safe_mutexes, &std::mutex::unlock);
   registry_mutex.unlock();
   unlock_setup();
+  --waiting_forks;
 }
 
 [[gnu::constructor]] void watch_for_forks() {
   fork_safe_mutexes = new std::set<std::mutex*>;
   pthread_atfork(before_fork, after_fork, [] {
     ++forks;
+    waiting_forks = 1;
+    delaying_threads = std::min(delay_depth, 1U);
     after_fork();
   });
 }
@@ -82,21 +128,42 @@ SetupLock::SetupLock() { lock_setup(); }
 
 SetupLock::~SetupLock() {
   unlock_setup();
-  if (setup_depth == 0 && postponed != nullptr) {
-    const std::unique_ptr<std::vector<std::function<void()>>> tasks(std::exchange(postponed, nullptr));
-    for (const auto& task : *tasks) {
-      task();
-    }
-  }
+  run_postponed();
 }
 
 void SetupLock::outside(std::function<void()> task) {
-  if (setup_depth == 0) {
+  if (setup_depth == 0 && delay_depth == 0) {
     task();
     return;
   }
   postponed = postponed == nullptr ? new std::vector<std::function<void()>> : postponed;
   postponed->push_back(std::move(task));
 }
+
+ForkDelay::ForkDelay() {
+  if (delay_depth++ == 0) {
+    begin_delay();
+  }
+}
+
+ForkDelay::~ForkDelay() {
+  if (--delay_depth == 0) {
+    --delaying_threads;
+    run_postponed();
+  }
+}
+
+ForkDelay::Lifted::Lifted() : depth_(std::exchange(delay_depth, 0)) { delaying_threads -= std::min(depth_, 1U); }
+
+ForkDelay::Lifted::~Lifted() {
+  if (depth_ != 0) {
+    begin_delay();
+  }
+  delay_depth = depth_;
+}
+
+bool ForkDelay::is_held() noexcept { return delay_depth != 0; }
+
+bool ForkDelay::is_fork_waiting() noexcept { return waiting_forks != 0; }
 
 }  // namespace tenon::sdk

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <tenon/base/error.hpp>
+#include <tenon/sdk/fork.hpp>
 #include <tenon/sdk/wait.hpp>
 
 namespace tenon::sdk {
@@ -22,8 +23,9 @@ thread_local Clock::time_point next_check;
 
 InterruptCheck set_interrupt_check(InterruptCheck check) { return std::exchange(own_check, check); }
 
+// Python's check takes the GIL, which a thread that waits in `fork` holds.
 void interruption_point() {
-  if (own_check.function != nullptr && !is_checking && Clock::now() >= next_check) {
+  if (own_check.function != nullptr && !is_checking && !ForkDelay::is_held() && Clock::now() >= next_check) {
     next_check = Clock::now() + interruption_interval;
     is_checking = true;
     const int verdict = own_check.function(own_check.data);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
@@ -95,14 +96,29 @@ void Output::warn(const Message& message) const {
 }
 
 void Output::pass_to_sink(const Message& message) const {
-  SetupLock::outside(
-      [sink = sink_, level = message.level, stream = std::string(message.stream), text = std::string(message.text)] {
-        try {
-          (*sink)({level, stream, text});
-        } catch (...) {  // A failed report must not fail the work that it reports on.
-          sleep_forever_if_thread_exits();
-        }
-      });
+  auto call = [sink = sink_, level = message.level, stream = std::string(message.stream),
+               text = std::string(message.text)] {
+    try {
+      (*sink)({level, stream, text});
+    } catch (...) {  // A failed report must not fail the work that it reports on.
+      sleep_forever_if_thread_exits();
+    }
+  };
+  if (Backlog& backlog = backlog_.get(); backlog.pauses != 0) {
+    const std::scoped_lock lock(backlog.mutex);
+    backlog.calls.emplace_back(std::move(call));
+    return;
+  }
+  flush();
+  SetupLock::outside(std::move(call));
+}
+
+void Output::flush() const {
+  Backlog& backlog = backlog_.get();
+  std::unique_lock lock(backlog.mutex);
+  const auto calls = std::exchange(backlog.calls, {});
+  lock.unlock();
+  std::ranges::for_each(calls, SetupLock::outside);
 }
 
 bool Output::is_heard() const {
@@ -141,5 +157,11 @@ void Log::write(Level level, std::string_view text) const {
 }
 
 void Log::warn(std::string_view text) const { output_->warn({.level = Level::warn, .stream = stream_, .text = text}); }
+
+Log::Pause::Pause(const Log& log) : output_(log.output_) { ++output_->backlog_.get().pauses; }
+
+Log::Pause::~Pause() { --output_->backlog_.get().pauses; }
+
+void Log::flush() const { output_->flush(); }
 
 }  // namespace tenon

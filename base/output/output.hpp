@@ -1,12 +1,15 @@
 // Where a context's messages go.
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include <tenon/base/log.hpp>
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/fork.hpp>
 
 #include "base/output/verbosity.hpp"
 #include "base/params/problem.hpp"
@@ -30,7 +33,17 @@ class Output {
   [[nodiscard]] int level() const { return verbosity_.level; }
 
  private:
+  friend class tenon::Log;
+
+  /// Messages on their way to the sink.
+  struct Backlog {
+    std::atomic<unsigned> pauses = 0;
+    std::mutex mutex;
+    std::vector<std::function<void()>> calls;
+  };
+
   void pass_to_sink(const Message& message) const;
+  void flush() const;
   /// `names_process` is for a line that is not stamped.
   void send(Level level, const std::string& text, bool names_process) const;
   [[nodiscard]] bool is_heard() const;
@@ -39,6 +52,7 @@ class Output {
   Verbosity verbosity_;
   std::shared_ptr<const Sink> sink_;
   std::vector<Descriptor> files_;
+  mutable sdk::PerProcess<Backlog> backlog_;
 };
 
 }  // namespace tenon::detail

@@ -36,7 +36,7 @@ def test_only_what_the_headers_declare_is_exported_as_public(tenon):
     include = next(tenon.root.rglob("tenon.h")).parent
     symbols = [symbol for path in tenon.components.parent.glob("libtenon*.so") for symbol in exported(path)]
     # Such as "typeinfo for", or Clang's "construction vtable for std::istream-in-", before a class of Tenon's.
-    ours = r"(\w[\w ]* (for|to) (\S+-in-)?)?(tenon_.*@@TENON_(0|C_2)|tenon::.*@@TENON_(CXX_2|PRIVATE))"
+    ours = r"(\w[\w ]* (for|to) (\S+-in-)?)?(tenon_.*@@TENON_(0|C_2|C_3)|tenon::.*@@TENON_(CXX_3|PRIVATE))"
     assert [symbol for symbol in symbols if not re.fullmatch(ours, symbol)] == []
     public = [symbol.split("@@")[0] for symbol in symbols if not symbol.endswith("PRIVATE")]
     assert {name for name in public if "::" not in name} == set(

@@ -2,6 +2,8 @@ import base64
 import functools
 import http.server as stock
 import io
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -104,3 +106,22 @@ def test_a_mistyped_url_shows_no_password(start):
     with pytest.raises(tenon.InvalidArgumentError) as caught:
         read(f"{start}me:SECRET@127.0.0.1:1/x")
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_worker_that_is_forked_during_a_tls_handshake_works(http, intercept, certificate):
+    http.put("t", bytes(range(256)) * 4096)
+    intercept(http, certificate.server)
+    script = f"""
+import os, random, signal, time, tenon
+for _ in range(30):
+    table = tenon.Table({http.uri("t")!r}, tenon.Context({{"storage_base_ca_file": {str(certificate.path)!r}}}), dtype="u1")
+    request, workers = table.gather_async(range(0, len(table), 200_000)), []
+    for _ in range(4):
+        time.sleep(random.random() * 0.002)
+        if (worker := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(int(table[7] != 7))
+        workers.append(worker)
+    assert request.result().tolist() == [0, 64, 128, 192, 0, 64] and not any(os.waitpid(it, 0)[1] for it in workers)
+"""
+    subprocess.run([sys.executable, "-Bc", script], check=True)

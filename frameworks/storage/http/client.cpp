@@ -10,6 +10,7 @@
 
 #include <tenon/sdk/http/client.hpp>
 #include <tenon/sdk/http/url.hpp>
+#include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/system.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
@@ -25,6 +26,7 @@ using Seconds = std::chrono::duration<double>;
 using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 constexpr long transfer_buffer = 256L << 10U;
+constexpr std::chrono::seconds longest_lookup(1);  // Past that, the resolver is waiting for its own socket.
 constexpr curl_off_t least_progress = 64L << 10U;
 
 bool is_about_trust(CURLcode code) {
@@ -53,6 +55,12 @@ std::string authorities_of_node() {
   return own == nullptr || exists(own) || found == usual.end() ? "" : *found;
 }
 
+template <auto Cleanup>
+void destroy(void* handle) {
+  const sdk::ForkDelay delay;
+  Cleanup(handle);
+}
+
 /// One request's passage through libcurl's callbacks.
 class Exchange {
  public:
@@ -74,8 +82,8 @@ class Exchange {
     curl_easy_setopt(handle_, option, value);
   }
 
-  Response run() {
-    const CURLcode result = curl_easy_perform(handle_);
+  Response run(CURLM* multi) {
+    const CURLcode result = transfer(multi);
     if (error_) {
       std::rethrow_exception(error_);
     }
@@ -89,6 +97,26 @@ class Exchange {
   }
 
  private:
+  /// libcurl and OpenSSL take locks that a forked child would find held. Only while the transfer waits for its socket
+  /// is it sure to hold none, since a name is resolved on another thread.
+  CURLcode transfer(CURLM* multi) {
+    constexpr int longest_wait_ms = 100;
+    CURLMcode status = curl_multi_add_handle(multi, handle_);
+    const sdk::ScopeExit remove([&] { curl_multi_remove_handle(multi, handle_); });
+    for (int running = 0;
+         status == CURLM_OK && (status = curl_multi_perform(multi, &running)) == CURLM_OK && running != 0;) {
+      std::optional<sdk::ForkDelay::Lifted> lifted;
+      if (Clock::now() >= resolving_until_) {
+        lifted.emplace();
+      }
+      status = curl_multi_poll(multi, nullptr, 0, longest_wait_ms, nullptr);
+      sdk::interruption_point();
+    }
+    int queued = 0;
+    const CURLMsg* const message = status == CURLM_OK ? curl_multi_info_read(multi, &queued) : nullptr;
+    return message != nullptr ? message->data.result : CURLE_OUT_OF_MEMORY;
+  }
+
   void set_up_request() {
     set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
@@ -133,8 +161,9 @@ class Exchange {
   }
 
   void set_up_callbacks() {
-    for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA,
-                                  CURLOPT_XFERINFODATA, CURLOPT_PREREQDATA}) {
+    for (const CURLoption data :
+         {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_XFERINFODATA,
+          CURLOPT_PREREQDATA, CURLOPT_SOCKOPTDATA, CURLOPT_RESOLVER_START_DATA}) {
       set(data, this);
     }
     set(CURLOPT_HEADERFUNCTION, on_bytes<&Exchange::take_header, 0>);
@@ -155,7 +184,13 @@ class Exchange {
           return static_cast<Exchange*>(self)->may_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
         });
     set(
-        CURLOPT_SOCKOPTFUNCTION, +[](void*, curl_socket_t socket, curlsocktype) {
+        CURLOPT_RESOLVER_START_FUNCTION, +[](void*, void*, void* self) {
+          static_cast<Exchange*>(self)->resolving_until_ = Clock::now() + longest_lookup;
+          return 0;
+        });
+    set(
+        CURLOPT_SOCKOPTFUNCTION, +[](void* self, curl_socket_t socket, curlsocktype) {
+          static_cast<Exchange*>(self)->resolving_until_ = {};
           fcntl(socket, F_SETFD, FD_CLOEXEC);
           return CURL_SOCKOPT_OK;
         });
@@ -165,6 +200,7 @@ class Exchange {
   static std::size_t on_bytes(char* data, std::size_t size, std::size_t count, void* self) noexcept {
     auto* const exchange = static_cast<Exchange*>(self);
     try {
+      const sdk::ForkDelay::Lifted lifted;  // The caller's code may wait for anything.
       return (exchange->*Method)({data, size * count});
     } catch (...) {
       exchange->error_ = std::current_exception();
@@ -179,12 +215,6 @@ class Exchange {
   }
 
   bool should_stop(curl_off_t moved) noexcept {
-    try {
-      sdk::interruption_point();
-    } catch (...) {
-      error_ = std::current_exception();
-      return true;
-    }
     if (moved - counted_ >= least_progress) {
       counted_ = moved;
       deadline_ = Clock::now() + timeout_;
@@ -285,6 +315,7 @@ class Exchange {
   const Request& request_;
   Seconds timeout_;
   std::chrono::time_point<Clock, Seconds> deadline_ = Clock::now() + timeout_;
+  Clock::time_point resolving_until_;
   List headers_{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> complaint_{};
   Response response_;
@@ -328,17 +359,20 @@ bool Client::has_spnego() { return (curl_version_info(CURLVERSION_NOW)->features
 Response Client::send(const Request& request) const {
   ++*requests_;
   auto handle = handles_.take([](bool /*is_first*/) {
-    auto fresh = std::make_unique<Handle>(Handle{{curl_easy_init(), curl_easy_cleanup}});
-    return fresh->curl ? std::move(fresh) : throw std::bad_alloc();
+    const sdk::ForkDelay delay;
+    auto fresh = std::make_unique<Handle>(
+        Handle{{curl_multi_init(), destroy<curl_multi_cleanup>}, {curl_easy_init(), destroy<curl_easy_cleanup>}});
+    return fresh->multi && fresh->curl ? std::move(fresh) : throw std::bad_alloc();
   });
   Response response;
   try {
+    const sdk::ForkDelay delay;
     Exchange exchange(handle->curl.get(), request, request.timeout.value_or(timeout_));
     if (!ca_file_.empty()) {
       exchange.set(CURLOPT_CAINFO, ca_file_.c_str());
       exchange.set(CURLOPT_CAPATH, nullptr);
     }
-    response = exchange.run();
+    response = exchange.run(handle->multi.get());
   } catch (...) {
     handle.remove();  // Its connections may be as broken as this one.
     throw;

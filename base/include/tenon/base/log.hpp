@@ -34,6 +34,20 @@ class TENON_API Log {
   /// For what the user must know: shown at every verbosity, and once per node in a parallel job.
   void warn(std::string_view text) const;
 
+  /// While one lasts, no thread calls the context's sink. Its messages wait for the next one after that, or for
+  /// `flush`. It is for work that the application's threads may wait for while they hold a lock that the sink takes.
+  class TENON_API Pause {
+   public:
+    explicit Pause(const Log& log);
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    const detail::Output* output_;
+  };
+  void flush() const;
+
  private:
   friend class detail::Output;
   Log(const detail::Output& output, std::string_view stream, int level)

@@ -16,7 +16,7 @@
 namespace tenon {
 
 /// Changes whenever components must be rebuilt because of a change in the base or the SDK.
-inline constexpr int base_abi = 2;
+inline constexpr int base_abi = 3;
 
 /// What a component declares, besides its parameters.
 struct About {

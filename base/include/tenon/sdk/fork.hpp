@@ -34,9 +34,37 @@ class TENON_API SetupLock {
   SetupLock& operator=(const SetupLock&) = delete;
   ~SetupLock();
 
-  /// Runs `task`, which must not throw, now or as soon as this thread has let go of the lock. It is for calls into the
-  /// application, whose own locks another thread may be holding while it forks.
+  /// Runs `task`, which must not throw, now or as soon as this thread holds neither the lock nor a `ForkDelay`. It is
+  /// for calls into the application, whose own locks another thread may be holding while it forks.
   static void outside(std::function<void()> task);
+};
+
+/// Makes `fork` wait while this thread is inside a library whose locks a child would find held, such as OpenSSL.
+/// Any number of threads may hold one, and they nest. Meanwhile the thread cannot be interrupted, so do not wait for a
+/// peer. After ten seconds `fork` goes ahead regardless.
+class TENON_API ForkDelay {
+ public:
+  ForkDelay();
+  ForkDelay(const ForkDelay&) = delete;
+  ForkDelay& operator=(const ForkDelay&) = delete;
+  ~ForkDelay();
+
+  /// Lets `fork` and interruptions through while it lasts, at a point where the library holds no lock.
+  class TENON_API Lifted {
+   public:
+    Lifted();
+    Lifted(const Lifted&) = delete;
+    Lifted& operator=(const Lifted&) = delete;
+    ~Lifted();
+
+   private:
+    unsigned depth_;
+  };
+
+  /// Whether this thread holds one.
+  [[nodiscard]] static bool is_held() noexcept;
+  /// Whether another thread is waiting to fork. Long work should then lift its delay.
+  [[nodiscard]] static bool is_fork_waiting() noexcept;
 };
 
 /// A mutex that `fork` waits for, so that a child inherits what it guards whole. Hold it briefly, and meanwhile neither

@@ -34,7 +34,9 @@ class TENON_API Client {
   static bool has_spnego();
 
  private:
+  /// One transfer at a time, and the connections that are kept for the next.
   struct Handle {
+    std::unique_ptr<void, void (*)(void*)> multi;
     std::unique_ptr<void, void (*)(void*)> curl;
   };
 
