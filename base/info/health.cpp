@@ -1,5 +1,7 @@
 #include "base/info/health.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -27,6 +29,20 @@ void find_unserved_hardware(const Selector& selector, const HardwareTest& presen
   }
 }
 
+/// One that is installed, but that `mca_base_component_path` leaves out, is not missing.
+void find_missing_components(const Selector& selector, Findings& findings) {
+  const Framework& framework = selector.framework();
+  for (const std::string& name : selector.missing_names()) {
+    const Installation& home = framework.home();
+    const std::string path = fmt::format("{}/{}_{}_{}.so", home.component_dir, home.name, framework.name, name);
+    if (access(path.c_str(), F_OK) != 0) {
+      findings.push_back({fmt::format(
+          "{0}/{1} was built, but {2} is missing. Install it again, or exclude it with the parameter {0} = ^{1}",
+          framework.name, name, printable(path))});
+    }
+  }
+}
+
 void find_lost_components(Core& core, const SurveyedFramework& framework, Findings& findings) {
   const HardwareTest present = core.hardware_test();
   const Installation& installation = core.configuration().application.installation;
@@ -39,6 +55,7 @@ void find_lost_components(Core& core, const SurveyedFramework& framework, Findin
     }
   };
   const std::size_t before = findings.size();
+  find_missing_components(*framework.selector, findings);
   for (const SurveyedComponent& component : framework.components) {
     const Contender& it = *component.contender;
     if (component.probe_died || LoadErrorPolicy().warns_about(it, present)) {

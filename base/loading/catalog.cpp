@@ -192,6 +192,17 @@ Catalog Catalog::scan(const Application& application, std::string_view search_pa
   return std::move(scanner).finish();
 }
 
+std::vector<std::string> built_components(const Framework& framework) {
+  std::vector<std::string> names;
+  const bool is_tenons = framework.home != nullptr && framework.home().name == tenon_installation().name;
+  for (const std::string_view it : split(TENON_COMPONENTS, " ")) {
+    if (is_tenons && it.substr(0, it.find('/')) == framework.name) {
+      names.emplace_back(it.substr(it.find('/') + 1));
+    }
+  }
+  return names;
+}
+
 // A component that others make has versions of its own, so only those that are released with Tenon can be told by it.
 std::string why_outdated(const Installation& home, const CatalogEntry& entry, const std::string& path) {
   CatalogEntry file{.framework = entry.framework, .name = entry.name, .path = path};
@@ -200,8 +211,7 @@ std::string why_outdated(const Installation& home, const CatalogEntry& entry, co
     return file.manifest ? file.defect : "";
   }
   const std::string_view version = file.manifest->about.version;
-  const bool is_built_here =
-      std::ranges::count(split(TENON_COMPONENTS, " "), fmt::format("{}/{}", entry.framework->name, entry.name)) != 0;
+  const bool is_built_here = std::ranges::count(built_components(*entry.framework), entry.name) != 0;
   const bool goes_with_tenon =
       version == file.manifest->sdk || (is_built_here && path.starts_with(home.component_dir + '/'));
   return home.name == tenon_installation().name && goes_with_tenon && version != home.version

@@ -37,6 +37,9 @@ struct Catalog {
   static Catalog scan(const Application& application, std::string_view search_path);
 };
 
+/// The components of `framework` that were built with this Tenon. It has none of another product's framework.
+std::vector<std::string> built_components(const Framework& framework);
+
 /// Why `path`, which is `entry`'s file or one that it shadows, belongs to another release than `home`, or nothing.
 std::string why_outdated(const Installation& home, const CatalogEntry& entry, const std::string& path);
 

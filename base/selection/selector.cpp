@@ -197,7 +197,19 @@ std::vector<std::string> Selector::unknown_names(const NameList& list) const {
   for (const Contender& contender : contenders_) {
     std::erase(unknown, contender.entry->name);
   }
+  // A site that has removed a component says so by excluding it.
+  for (const std::string& name : list.negated ? built_components(*framework_) : std::vector<std::string>()) {
+    std::erase(unknown, name);
+  }
   return unknown;
+}
+
+std::vector<std::string> Selector::missing_names() const {
+  std::vector<std::string> missing = built_components(*framework_);
+  std::erase_if(missing, [this, found = names()](const std::string& name) {
+    return !list_.admits(name) || std::ranges::count(found, name) != 0;
+  });
+  return missing;
 }
 
 std::string Selector::describe_list() const { return describe_setting(*list_parameter_); }

@@ -59,6 +59,8 @@ class Selector {
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::string describe_list() const;
   [[nodiscard]] bool has_include_list() const { return !list_.negated && !list_.names.empty(); }
+  /// The components that were built and that the list admits, but that are not in the path.
+  [[nodiscard]] std::vector<std::string> missing_names() const;
 
  private:
   void enter(const CatalogEntry& entry, Registry& registry);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("installed", "building")
-from installed import BUILD, Installed  # noqa: E402
+from installed import BUILD, Installed, settings  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +31,8 @@ def complete(staged):
 @pytest.fixture
 def tenon(complete):
     """Without the GPU components, which would have things of their own to say about an imitated GPU node."""
-    for name in ("cuda", "rocm"):
-        (complete.components / f"tenon_accelerator_{name}.so").unlink(missing_ok=True)
+    built = {name: path for name in ("cuda", "rocm") for path in complete.components.glob(f"*_accelerator_{name}.so")}
+    for path in built.values():
+        path.unlink()
+    complete.for_check = settings(accelerator="^" + ",".join(built)) if built else {}
     return complete

@@ -39,6 +39,8 @@ def by_name(items):
 
 
 class Installed:
+    for_check = {}  # What a site would set for `--check` to accept this tree.
+
     def __init__(self, root, work):
         self.root = root
         self.work = work
@@ -56,7 +58,8 @@ class Installed:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "errors": "surrogateescape", **options}
         if "input" not in options:
             options["stdin"] = subprocess.DEVNULL
-        done = subprocess.run(command, env={**self.env, **(env or {})}, cwd=self.work, timeout=120, **options)
+        env = {**self.env, **(self.for_check if "--check" in arguments else {}), **(env or {})}
+        done = subprocess.run(command, env=env, cwd=self.work, timeout=120, **options)
         assert status in (None, done.returncode), (done.stdout, done.stderr)
         return done
 

@@ -20,6 +20,14 @@ def test_a_gpu_without_its_component(tenon):
     assert faults(tenon, env=CPU_NODE) == faults(tenon, env={**GPU_NODE, **settings(accelerator="null")}) == []
 
 
+def test_a_component_that_was_built_is_missing_unless_the_site_excludes_it(complete):
+    (complete.components / "tenon_table_npy.so").unlink()
+    [fault] = faults(complete, env=CPU_NODE)
+    assert "table/npy was built" in fault and "tenon_table_npy.so" in fault
+    for choice in "^npy", "raw":
+        assert complete.info("--check", env={**CPU_NODE, **settings(table=choice)}).stdout == ""
+
+
 def older(tenon, name):
     version = tenon.snapshot()["version"].encode()
     return re.sub(rb"(?<=\0)" + re.escape(version) + rb"(?=\0)", b"0" + b"." * (len(version) - 1),

@@ -139,7 +139,7 @@ def test_a_secret_is_never_printed(tenon, arguments):
 
 
 def test_a_bad_setting_fails_but_the_report_still_comes(tenon):
-    done = tenon.info("--json", env=settings(io_posix_priority="high"), status=1)
+    done = tenon.info("--json", env={**tenon.for_check, **settings(io_posix_priority="high")}, status=1)
     assert "TENON_MCA_io_posix_priority: io_posix_priority cannot be 'high'" in done.stderr
     assert len(json.loads(done.stdout)["problems"]) == 1
 
