@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -263,3 +264,25 @@ def test_ranks_on_several_hosts(cluster, network):
     command = "tenon", "run", "--serve", "t=t.npy", "--", *GATHER
     ranks = [cluster.start(*command, on=hosts[i // 2], RANK=i, **variables) for i in range(4)]
     assert [ending(it) for it in ranks] == [(0, "True\n", "")] * 4
+
+
+@pytest.mark.parametrize("frozen", [0, 1])
+def test_a_frozen_rank_is_noticed(cluster, frozen):
+    ranks = [rank(cluster, index, 2, "sh", "-c", "echo up; read line", timeout=1) for index in range(2)]
+    assert [it.stdout.readline() for it in ranks] == ["up\n"] * 2
+    ranks[frozen].send_signal(signal.SIGSTOP)
+    status, _, said = ending(ranks[1 - frozen], "\n")
+    assert status == 1 and f"rank {frozen} " in said and "is frozen" in said
+    ranks[frozen].send_signal(signal.SIGCONT)
+    assert ending(ranks[frozen], "\n")[0] == 0
+
+
+def test_a_job_that_is_suspended_as_a_whole_goes_on(cluster):
+    ranks = [rank(cluster, index, 2, "sh", "-c", "echo up; read line; sleep 3", timeout=2) for index in range(2)]
+    assert [it.stdout.readline() for it in ranks] == ["up\n"] * 2
+    for number, pause in (signal.SIGSTOP, 4), (signal.SIGCONT, 0):
+        for it in ranks:
+            it.send_signal(number)
+        time.sleep(pause)
+    ranks[0].stdin.write("\n"), ranks[0].stdin.flush()
+    assert [ending(ranks[1], "\n"), ending(ranks[0])] == [(0, "", "")] * 2

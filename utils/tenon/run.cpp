@@ -158,10 +158,16 @@ class Rank {
       say(*failure);
       return status != 0 ? status : failure_status;
     }
-    return status;
+    return status == 0 && frozen_told_ != 0 ? failure_status : status;
   }
 
   std::optional<std::string> others_failure() { return group_ ? group_->state().failure : std::nullopt; }
+
+  void tell_of_frozen_ranks() {
+    while (group_ && frozen_told_ < group_->state().frozen.size()) {
+      say(group_->state().frozen[frozen_told_++] + "; no longer waiting for it");
+    }
+  }
 
   bool must_stop() {
     take_signals();
@@ -185,11 +191,13 @@ class Rank {
   template <class Condition>
   void wait_until(Condition holds, bool polling = false) {
     constexpr int polling_ms = 5;
-    while (take_signals(), !holds()) {
+    constexpr int usual_ms = 1000;
+    const sdk::ScopeExit tell([this] { tell_of_frozen_ranks(); });
+    while (take_signals(), tell_of_frozen_ranks(), !holds()) {
       std::array<pollfd, 3> watched{{{signals_.get(), POLLIN, 0},
                                      {group_ ? group_->fd() : -1, POLLIN, 0},
                                      {is_running_ ? supervisor_->fd() : -1, POLLIN, 0}}};
-      poll(watched.data(), watched.size(), polling ? polling_ms : -1);
+      poll(watched.data(), watched.size(), polling ? polling_ms : usual_ms);
     }
   }
 
@@ -202,6 +210,7 @@ class Rank {
   std::optional<transport::Server> server_;
   bool is_running_ = false;
   bool saw_ctrl_c_ = false;
+  std::size_t frozen_told_ = 0;
   int stop_signal_ = 0;
 };
 

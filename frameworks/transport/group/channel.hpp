@@ -8,7 +8,21 @@
 
 namespace tenon::transport::group {
 
-enum class Kind : std::uint32_t { join = 1, welcome = 2, ready = 3, start = 4, done = 5, finish = 6, failed = 7 };
+enum class Kind : std::uint32_t {
+  join = 1,
+  welcome = 2,
+  ready = 3,
+  start = 4,
+  done = 5,
+  finish = 6,
+  failed = 7,
+  alive = 8,
+  frozen = 9
+};
+
+/// Each side sends `alive` so often within `transport_base_timeout`, and gives the other up after one more of its own
+/// beats. Counting beats, not time, forgives a job that was suspended as a whole.
+inline constexpr unsigned beats_per_timeout = 4;
 
 struct Message {
   Kind kind{};

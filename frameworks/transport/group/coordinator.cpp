@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "frameworks/transport/publish_file.hpp"
@@ -40,6 +42,9 @@ void Coordinator::work() {
       wait_for_input();
       accept_newcomers();
       members_.remove_if([this](Member& member) { return !listen_to(member); });
+      if (Clock::now() >= next_beat_) {
+        beat();
+      }
       if (listener_ && Clock::now() >= join_deadline_) {
         fail(fmt::format("after {:g} s (transport_base_timeout), {}", timeouts_.timeout.count(), absent_ranks()));
         stop_listening();
@@ -58,8 +63,36 @@ void Coordinator::wait_for_input() {
   for (const Member& member : members_) {
     watched.push_back({member.channel.fd(), POLLIN, 0});
   }
-  const auto left = std::chrono::ceil<std::chrono::milliseconds>(join_deadline_ - Clock::now()).count();
-  poll(watched.data(), watched.size(), listener_ ? static_cast<int>(std::max<std::int64_t>(left, 0)) : -1);
+  const Deadline deadline = listener_ ? std::min(join_deadline_, next_beat_) : next_beat_;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+  poll(watched.data(), watched.size(), static_cast<int>(std::max<std::int64_t>(left, 0)));
+  for (std::size_t i = watched.size() - members_.size(); Member & member : members_) {
+    member.has_input = watched[i++].revents != 0;
+  }
+}
+
+void Coordinator::beat() {
+  next_beat_ = Timeouts{timeouts_.timeout / beats_per_timeout}.deadline();
+  members_.remove_if([this](Member& member) { return give_up_on(member); });
+  broadcast(Kind::alive);
+}
+
+bool Coordinator::give_up_on(Member& member) {
+  if (member.rank.value_or(0) == 0 || ++member.silent_beats <= beats_per_timeout + 1) {
+    return false;
+  }
+  const std::string cause =
+      fmt::format("rank {} on {} is frozen: it has been silent for {:g} s (transport_base_timeout)",
+                  member.rank.value_or(0), member.host, timeouts_.timeout.count());
+  if (ready_ < has_joined_.size()) {
+    fail(cause);
+  } else {
+    if (const auto own = std::ranges::find(members_, 0U, &Member::rank); own != members_.end()) {
+      own->channel.send(Kind::frozen, cause);
+    }
+    note_done(member);
+  }
+  return true;
 }
 
 void Coordinator::accept_newcomers() {
@@ -76,7 +109,9 @@ void Coordinator::accept_newcomers() {
 }
 
 bool Coordinator::listen_to(Member& member) try {
-  while (const auto message = member.channel.try_receive(member.rank ? 2 * wire::max_text : wire::max_greeting)) {
+  const auto next = [&] { return member.channel.try_receive(member.rank ? 2 * wire::max_text : wire::max_greeting); };
+  while (const auto message = member.has_input ? next() : std::nullopt) {
+    member.silent_beats = 0;
     member.rank ? handle(member, *message) : admit(member, *message);
   }
   return member.rank || listener_;

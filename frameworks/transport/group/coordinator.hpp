@@ -10,8 +10,8 @@
 
 namespace tenon::transport::group {
 
-/// Once every rank is ready it tells them to start, and once each is done or gone, to finish. It passes the first
-/// failure on to all, also to those that join later.
+/// Once every rank is ready it tells them to start, and once each is done, gone or frozen, to finish. It passes the
+/// first failure on to all, also to those that join later.
 class Coordinator {
  public:
   /// `file` tells the other ranks the address and the secret. It is removed as soon as all have joined.
@@ -31,6 +31,8 @@ class Coordinator {
     std::string host{};
     bool is_ready = false;
     bool is_done = false;
+    bool has_input = true;
+    unsigned silent_beats = 0;
   };
 
   void work();
@@ -38,6 +40,9 @@ class Coordinator {
   void accept_newcomers();
   /// Returns whether the connection goes on.
   bool listen_to(Member& member);
+  void beat();
+  /// Returns whether it has been silent for too long, and so counts as gone.
+  bool give_up_on(Member& member);
   void handle(Member& member, const Message& message);
   void admit(Member& member, const Message& message);
   void note_done(Member& member);
@@ -51,6 +56,7 @@ class Coordinator {
   std::string secret_;
   Timeouts timeouts_;
   Deadline join_deadline_ = timeouts_.deadline();
+  Deadline next_beat_ = Clock::now();
   sdk::Descriptor stopping_;
   std::list<Member> members_;
   std::vector<bool> has_joined_;

@@ -2,7 +2,9 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <filesystem>
+#include <mutex>
 
 #include <fmt/core.h>
 
@@ -139,9 +141,27 @@ Channel join_rank_0(const Threads& threads, const MeetingPoint& point, const Lau
 struct Group::Connection {
   std::optional<transport::group::Coordinator> coordinator;
   std::optional<Channel> channel;
+  Seconds timeout;
+  std::mutex sending;
+  std::atomic<unsigned> silent_beats = 0;
+  Request beating;  // On a thread of its own, since this rank may be loading its part.
+
+  Connection() = default;
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { beating.cancel(); }
+
+  [[noreturn]] void beat() {
+    while (true) {
+      sleep_unless_interrupted(timeout / transport::group::beats_per_timeout);
+      send(Kind::alive);
+      ++silent_beats;
+    }
+  }
 
   /// If the coordinator is gone, `state` says so.
   void send(Kind kind, std::string_view fields = {}) try {
+    const std::scoped_lock lock(sending);
     if (channel) {
       channel->send(kind, fields);
     }
@@ -166,6 +186,8 @@ Group::Group(const Context& context, const Launch& launch, std::string_view purp
   } else {
     connection_->channel.emplace(join_rank_0(context, point, launch, timeouts));
   }
+  connection_->timeout = timeouts.timeout;
+  connection_->beating = context.start([it = connection_.get()] { it->beat(); });
 }
 
 Group::~Group() = default;
@@ -201,18 +223,28 @@ const Group::State& Group::state() {
       if (!message) {
         break;
       }
-      if (message->kind == Kind::start) {
+      connection_->silent_beats = 0;
+      if (message->kind == Kind::frozen) {
+        state_.frozen.push_back(printable(message->fields));
+      } else if (message->kind == Kind::start) {
         state_.servers = std::move(message->fields);
       } else if (message->kind == Kind::failed) {
         state_.failure = printable(message->fields);
       }
-      state_.is_over = message->kind != Kind::start;
+      state_.is_over = message->kind == Kind::failed || message->kind == Kind::finish;
     }
   } catch (const Error& error) {
     state_.is_over = true;
     if (!state_.servers) {
       state_.failure = fmt::format("rank 0 was lost before the launch had started: {}", error.what());
     }
+  }
+  if (connection_ && !connection_->coordinator && !state_.is_over &&
+      connection_->silent_beats > transport::group::beats_per_timeout + 1) {
+    const std::string cause = fmt::format("rank 0 is frozen: it has been silent for {:g} s (transport_base_timeout)",
+                                          connection_->timeout.count());
+    state_.servers ? state_.frozen.push_back(cause) : void(state_.failure = cause);
+    state_.is_over = true;
   }
   return state_;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <tenon/base/context.hpp>
 
@@ -19,7 +20,8 @@ class TENON_API Group {
   struct State {
     std::optional<std::string> servers{};  ///< Once all are ready: their addresses, with commas.
     std::optional<std::string> failure{};
-    bool is_over = false;  ///< All are done, or the launch has failed, or rank 0 is gone.
+    std::vector<std::string> frozen{};  ///< A line for each rank that was given up on. Only rank 0 hears of the others.
+    bool is_over = false;               ///< All are done, or the launch has failed, or rank 0 is gone.
   };
 
   /// Waits for rank 0, and joins. Rank 0 listens on `host`. A launch of one rank needs neither a file nor a socket.
@@ -35,7 +37,7 @@ class TENON_API Group {
 
   /// It never waits.
   const State& state();
-  /// Readable when the state may have changed. It may be -1.
+  /// Readable when a message may have changed the state. It may be -1. Silence changes it too, so look every second.
   [[nodiscard]] int fd() const;
   /// Whether other ranks still depend on this one to hear how the launch has ended.
   [[nodiscard]] bool is_needed() const;
