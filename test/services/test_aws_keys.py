@@ -225,3 +225,38 @@ def test_an_instances_role(s3, home, new_proxy, monkeypatch):
     monkeypatch.setenv("AWS_METADATA_SERVICE_TIMEOUT", "0.1")
     s3.make_public()
     assert s3.load("x") == b"data"
+
+
+@pytest.mark.parametrize("no_token", [faults.hang, faults.answer(405)])
+def test_an_instance_service_that_gives_no_token_is_asked_without_one(s3, home, new_proxy, monkeypatch, no_token):
+    service = new_proxy()
+    service.inject("^PUT", no_token, times=-1)
+    service.inject("security-credentials/$", faults.answer(200, "reader"), times=-1)
+    service.inject("/reader$", faults.answer(200, json.dumps(session_keys(s3))), times=-1)
+    monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", service.url)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "false")
+    assert s3.load("x") == b"data"
+    monkeypatch.setenv("AWS_EC2_METADATA_V1_DISABLED", "true")
+    with pytest.raises(PermissionError, match="anonymous"):
+        s3.load("x")
+
+
+def test_profiles_are_chosen_and_read_as_by_botocore(s3, home, monkeypatch):
+    stale = GOOD.replace("testkey", "stale")
+    (home / "config").write_text(f"[profile a]\n{GOOD}[a]\n{stale}[profile b]\n{stale}[c]\n{GOOD}")
+    monkeypatch.setenv("AWS_PROFILE", "b")
+    monkeypatch.setenv("AWS_DEFAULT_PROFILE", "a")
+    assert pytest.importorskip("botocore.session").Session().get_credentials().access_key == "testkey"
+    assert s3.load("x") == b"data"
+    with pytest.raises(tenon.BadParameterError, match=r"must be \[profile c\] in the config file"):
+        s3.load("x", storage_s3_profile="c")
+
+
+def test_fips_and_s3_express_are_refused_by_name(s3, intercept, monkeypatch):
+    proxy = intercept(s3)
+    with pytest.raises(tenon.UnsupportedError, match="S3 Express"):
+        tenon.open("s3://fast--usw2-az1--x-s3/x", context=s3.context())
+    monkeypatch.setenv("AWS_USE_FIPS_ENDPOINT", "true")
+    with pytest.raises(tenon.BadParameterError, match="AWS_USE_FIPS_ENDPOINT.*s3-fips"):
+        s3.load("x")
+    assert proxy.seen == []

@@ -26,7 +26,7 @@ BAD = "aws_access_key_id = testkey\naws_secret_access_key = wrongsecret\n"
         "\ufeff[default]\r\n" + GOOD.replace("\n", "\r\n").strip(),
         "# mine\n[ default ] ; main\n  AWS_ACCESS_KEY_ID=\"testkey\"  \n\n"
         "\taws_secret_access_key\u00a0= 'testsecret' # old: x\n",
-        "[other]\n" + BAD + "[default]\n" + BAD + "[profile default]\n" + GOOD,
+        "[other]\n" + BAD + "[default]\n" + BAD + "[default]\n" + GOOD + "[profile default]\n" + BAD,
     ],
 )
 def test_the_credentials_file_as_people_save_it(s3, home, text):

@@ -27,11 +27,15 @@ class Profiles {
   [[nodiscard]] std::string describe(const std::string& name) const;
 
   [[nodiscard]] std::string region() const;
-  /// Of "s3" or "sts". Empty means AWS's own.
-  [[nodiscard]] std::string endpoint(const std::string& service) const;
+  /// Of "s3" or "sts", unless one is `chosen`. Empty means AWS's own.
+  [[nodiscard]] std::string endpoint(const std::string& service, const std::string& chosen = {}) const;
   [[nodiscard]] std::string ca_file() const;
 
  private:
+  /// By its variable, or else in the chosen profile.
+  [[nodiscard]] bool is_on(const std::string& name) const;
+  [[nodiscard]] std::string named_endpoint(const std::string& service) const;
+
   std::string credentials_path_;
   std::string config_path_;
   std::string chosen_;

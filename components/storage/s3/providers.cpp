@@ -88,6 +88,15 @@ Keys fetching(http::Attempts attempts, Fetch fetch) {
   });
 }
 
+/// What the later requests need. Version 1 of the instance service needs no token, and serves where none comes.
+http::Headers session_headers(const http::Client& client, http::Request& for_token, bool allows_v1) try {
+  for_token.secrets = {body_of(client, for_token)};
+  return {{"x-aws-ec2-metadata-token", for_token.secrets.front()}};
+} catch (const http::Failure& failure) {
+  const bool has_no_tokens = failure.code == Code::timed_out || (failure.status >= 403 && failure.status <= 405);
+  return allows_v1 && has_no_tokens ? http::Headers() : throw;
+}
+
 }  // namespace
 
 Keys Providers::from_command(std::vector<std::string> words, const std::string& origin) const {
@@ -178,9 +187,8 @@ Keys Providers::from_instance(Section settings) const {
                           .timeout = timeout,
                           .is_direct = true};
     try {
-      request.secrets = {body_of(*client_, request)};
+      request.headers = session_headers(*client_, request, sdk::lower(setting("ec2_metadata_v1_disabled")) != "true");
       request.method = "GET";
-      request.headers = {{"x-aws-ec2-metadata-token", request.secrets.front()}};
       request.url = start + "meta-data/iam/security-credentials/";
       request.url += http::encode(sdk::trim(body_of(*client_, request)), "+=,@");
     } catch (const http::Failure& failure) {

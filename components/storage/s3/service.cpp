@@ -163,6 +163,12 @@ Object Object::parse(const Uri& uri) {
     throw refuse(
         "it needs the form s3://BUCKET/KEY; the endpoint and the keys are set in AWS_ENDPOINT_URL and the like");
   }
+  if (uri.authority.ends_with("--x-s3") || uri.authority.ends_with("--xa-s3")) {
+    throw Error(Code::unsupported,
+                sdk::quote(uri.text) +
+                    " is in a directory bucket of S3 Express, whose hosts and sessions Tenon does not support",
+                0, "storage/s3");
+  }
   const Object object{.uri = uri.text, .bucket = uri.authority, .key = http::plain_path(uri)};
   return object.key.size() <= longest_key ? object : throw refuse("S3's keys have at most 1024 bytes");
 }
@@ -184,7 +190,7 @@ Service::Route Service::route_to(const std::string& bucket) const {
     const Profiles profiles(choices_.profile);
     const std::string style = sdk::lower(profiles.settings(profiles.chosen())["s3.addressing_style"]);
     routes.by_bucket.emplace(bucket, Route{.region = first_of({choices_.region, profiles.region(), "us-east-1"}),
-                                           .endpoint = first_of({choices_.endpoint, profiles.endpoint("s3")}),
+                                           .endpoint = profiles.endpoint("s3", choices_.endpoint),
                                            .addressing = first_of({choices_.addressing, style}),
                                            .headers = {"storage_s3_headers", choices_.headers}});
   }

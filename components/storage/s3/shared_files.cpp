@@ -31,14 +31,13 @@ std::string_view bare(std::string_view value) {
   return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
-/// "[profile x]" and "[x]" are one section: the first belongs in one file and the second in the other, but users mix
-/// them up.
+/// "profile x", however it is spaced and quoted.
 std::string section_name(std::string_view header) {
   const std::string_view inside = trim(header.substr(1, header.find(']') - 1));
   const std::size_t gap = std::min(inside.find_first_of(" \t"), inside.size());
   const std::string_view kind = inside.substr(0, gap);
   const std::string name(bare(inside.substr(gap)));
-  return name.empty() ? std::string(inside) : kind == "profile" ? name : fmt::format("{} {}", kind, name);
+  return name.empty() ? std::string(inside) : fmt::format("{} {}", kind, name);
 }
 
 /// Takes a section's lines, of which one that is indented may belong to the one before.
