@@ -15,6 +15,7 @@ lib_libtenon_la_SOURCES += \
   %D%/gather/load_policy.cpp %D%/gather/load_policy.hpp \
   %D%/gather/cgroup_limits.cpp %D%/gather/cgroup_limits.hpp \
   %D%/gather/planner.cpp %D%/gather/planner.hpp \
+  %D%/gather/recurrence.cpp %D%/gather/recurrence.hpp \
   %D%/gather/reopened.cpp %D%/gather/reopened.hpp \
   %D%/gather/residency.cpp %D%/gather/residency.hpp \
   %D%/gather/row_copy.hpp

@@ -121,16 +121,22 @@ FileStatus FileHandle::status() const {
     const int error = errno;
     throw Error::from_errno(error, "cannot get the size of " + printable(name_));
   }
-  return {.size = size, .modified = since_epoch(now.st_mtim.tv_sec, now.st_mtim.tv_nsec)};
+  return {.size = size,
+          .modified = since_epoch(now.st_mtim.tv_sec, now.st_mtim.tv_nsec),
+          .changed = since_epoch(now.st_ctim.tv_sec, now.st_ctim.tv_nsec),
+          .links = now.st_nlink};
 }
 
 // fstat may answer from the attribute cache of NFS, which learns of other nodes' writes up to a minute late.
 FileStatus FileHandle::fresh_status() const {
-  constexpr unsigned wanted = STATX_INO | STATX_SIZE | STATX_MTIME;
+  constexpr unsigned wanted = STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME | STATX_NLINK;
   struct statx now{};
   if (statx(fd_ ? fd_->get() : AT_FDCWD, path_.c_str(), AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, wanted, &now) == 0) {
     if ((now.stx_mask & wanted) == wanted && S_ISREG(opened_.st_mode) && (fd_ || now.stx_ino == opened_.st_ino)) {
-      return {.size = now.stx_size, .modified = since_epoch(now.stx_mtime.tv_sec, now.stx_mtime.tv_nsec)};
+      return {.size = now.stx_size,
+              .modified = since_epoch(now.stx_mtime.tv_sec, now.stx_mtime.tv_nsec),
+              .changed = since_epoch(now.stx_ctime.tv_sec, now.stx_ctime.tv_nsec),
+              .links = now.stx_nlink};
     }
   } else if (errno == ESTALE) {
     throw replaced(ESTALE);

@@ -56,6 +56,8 @@ std::uint64_t Reader::size() const { return shared_->input->size(); }
 
 std::string Reader::version() const { return shared_->input->version(); }
 
+bool Reader::allows_caching() const { return shared_->file == nullptr && shared_->input->has_strong_version(); }
+
 const io::File* Reader::file() const { return shared_->file; }
 
 void Reader::require_unchanged() const {

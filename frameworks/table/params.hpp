@@ -10,7 +10,7 @@ inline constexpr Param<Size> cache{
     .fallback = 256U << 20U,
     .level = 2,
     .help =
-        "Memory for rows of sources that are not in memory, in each context and process. 0 caches none. Unless it is "
+        "Memory for rows of objects and served tables, in each context and process. 0 caches none. Unless it is "
         "set, it is at most a 32nd of the memory that is available."};
 
 inline constexpr Param<Size> spool{

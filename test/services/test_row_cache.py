@@ -1,7 +1,9 @@
 """Rows that are asked for again, from files, services and servers."""
 
+import contextlib
 import io
 import os
+import tempfile
 
 import numpy as np
 import pytest
@@ -24,28 +26,59 @@ def bytes_fetched(context, table):
 
 
 @pytest.mark.parametrize("parts", [1, 2])
+@pytest.mark.parametrize("any_store", ["s3", "hdfs", "http"], indirect=True)
 def test_by_the_third_epoch_no_row_is_fetched_and_a_change_is_still_an_error(any_store, parts):
     for number, part in enumerate(np.split(ROWS, parts)):
         any_store.put(f"p{number}", saved(part))
-    context = any_store.context(io_base_cache_share=0)
+    context = any_store.context()
     table = tenon.Table([any_store.uri(f"p{number}") for number in range(parts)], context)
-    os.sync()
-    fetched = []
-    for _ in range(3):
-        for number in range(parts if any_store.kind == "file" else 0):
-            with open(any_store.uri(f"p{number}").removeprefix("file://")) as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        fetched.append(bytes_fetched(context, table))
-    assert fetched[2] == 0 and fetched[1] in (0, len(set(IDS)) * 400)
-    assert any_store.kind == "file" or context.counters()["table.cache_hits"] == len(IDS)
+    fetched = [bytes_fetched(context, table) for _ in range(3)]
+    assert fetched[1:] == [len(set(IDS)) * 400, 0] and context.counters()["table.cache_hits"] == len(IDS)
     any_store.put(f"p{parts - 1}", saved(ROWS[:5]))
     with pytest.raises(tenon.ChangedError):
         table[[*IDS, *(set(range(9)) - set(IDS))]]
 
 
+@pytest.fixture
+def sparse():
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
+        yield np.lib.format.open_memmap(file.name, "w+", np.int32, (20_000_000, 100))
+
+
+def test_rows_of_a_file_that_recur_come_from_the_page_cache(sparse):
+    table, reads = tenon.Table(sparse.filename, context := tenon.Context({"io_base_cache_share": 0})), []
+    for _ in range(4):
+        table[np.arange(1, 50) * 400_000]
+        reads.append(context.counters()["io.reads"])
+    assert reads[0] < reads[1] == reads[3]
+
+
+def test_a_writer_with_a_mapping_gives_its_new_rows_or_an_error(sparse):
+    sparse[:200] = 1
+    table, random = tenon.Table(sparse.filename, tenon.Context({"io_base_cache_share": 0})), np.random.default_rng(0)
+    with contextlib.suppress(tenon.ChangedError):
+        for step in range(1, 7):
+            sparse[:200] = step
+            assert table[np.r_[:200, random.integers(len(table) // 2, len(table), 50)]][:200].min() == step
+
+
+@pytest.mark.parametrize("validator", [{"etag": 'W/"1"'}, {"last-modified": "Fri, 01 Jan 2021 00:00:00 GMT"}])
+def test_nothing_is_kept_of_an_object_with_a_weak_validator(new_proxy, validator):
+    def answer(it):
+        first, last = map(int, it.headers["range"].removeprefix("bytes=").split("-"))
+        headers = {"content-range": f"bytes {first}-{last}/100000", **validator}
+        it.answer(206, bytes([version]) * (last - first + 1), headers)
+
+    server, version = new_proxy(), 0
+    server.inject("GET", answer, times=-1)
+    table = tenon.Table(f"{server.url}/t", dtype="u1")
+    for version in range(5):
+        assert table[[5, 50_000, 70_000 + version]].tolist() == [version] * 3
+
+
 @pytest.mark.parametrize("transport, preload, is_cached", [
-    ("tcp", False, True), ("tcp", True, True), ("shm", True, False)])
-def test_a_served_table_is_cached_unless_it_is_mapped(tmp_path, transport, preload, is_cached):
+    ("tcp", False, False), ("tcp", True, True), ("shm", True, False)])
+def test_a_served_table_is_cached_unless_it_is_mapped_or_a_local_file(tmp_path, transport, preload, is_cached):
     np.save(tmp_path / "t.npy", ROWS)
     parameters = {"transport": transport, "transport_base_key_file": tmp_path / "key"}
     with tenon.transport.Server(tenon.Context(parameters)) as server:

@@ -1,4 +1,7 @@
 // Local and parallel file systems, through the `io` framework.
+#include <array>
+#include <atomic>
+
 #include <fmt/core.h>
 
 #include <tenon/io/file.hpp>
@@ -25,7 +28,8 @@ class FileInput final : public Input {
 
   /// np.save and cp rewrite a file in place, and what was read before then no longer describes it.
   void require_unchanged() const override {
-    if (const auto now = file_.status(); now != opened_) {
+    if (const auto now = file_.status();
+        now.size != opened_.size || now.modified != opened_.modified || was_copied_over(now)) {
       throw tenon::Error(
           tenon::Code::changed,
           fmt::format("{} was modified after it was opened{}; open it again", tenon::sdk::printable(file_.name()),
@@ -35,8 +39,30 @@ class FileInput final : public Input {
   }
 
  private:
+  /// Formats keep their metadata there.
+  [[nodiscard]] std::string digest_of_ends() const {
+    const std::size_t each = std::min<std::uint64_t>(opened_.size, 4096);
+    std::string ends(2 * each, '\0');
+    const auto bytes = std::as_writable_bytes(std::span(ends));
+    file_.read(std::array<tenon::io::Read, 2>{{{0, bytes.first(each)}, {opened_.size - each, bytes.last(each)}}});
+    return tenon::sdk::digest(ends);
+  }
+
+  /// `cp -p` puts the modification time back. It moves the change time, but so do `chmod` and a rename.
+  [[nodiscard]] bool was_copied_over(const tenon::io::FileStatus& now) const {
+    if (now.changed != verified_.load()) {
+      if (digest_of_ends() != ends_) {
+        return true;
+      }
+      verified_ = now.changed;
+    }
+    return false;
+  }
+
   tenon::io::File file_;
   tenon::io::FileStatus opened_;
+  std::string ends_ = digest_of_ends();
+  mutable std::atomic<std::chrono::nanoseconds> verified_ = opened_.changed;
 };
 
 class LocalFiles final : public Component {

@@ -85,7 +85,11 @@ void Gatherer::gather(const Rows& rows, const RowBatch& batch) {
   }
   std::uint64_t cost = 0;
   for_each_window(rows, batch, engine_->tuning.window, [&](const Picks& picks) {
-    cost += cached == Cached::none ? read_planned(picks, {0, picks.size()}, cached) : gather_mixed(picks);
+    // Rows that lie close together recur by chance, and the load policy serves those better.
+    const bool is_sparse =
+        (picks.source(picks.size() - 1) - picks.source(0)) / picks.size() > engine_->tuning.merge_gap + rows.bytes;
+    const Cached misses = recurrence_.see(picks) && is_sparse ? Cached::most : Cached::none;
+    cost += cached == Cached::none ? read_planned(picks, {0, picks.size()}, misses) : gather_mixed(picks, misses);
   });
   load_policy_.charge(cost, ids.size());
 }
@@ -95,7 +99,7 @@ bool Gatherer::is_cached(std::uint64_t offset) const {
 }
 
 /// A file is mostly cached in long stretches, so it is judged zone by zone, and like neighbours are joined.
-std::uint64_t Gatherer::gather_mixed(const Picks& picks) {
+std::uint64_t Gatherer::gather_mixed(const Picks& picks, Cached misses) {
   const auto from = [&](std::size_t i) { return picks.source(i); };
   const auto to = [&](std::size_t i) { return picks.target(i); };
   const std::size_t zones = std::clamp<std::size_t>(picks.size() / least_zone, 1, max_zones);
@@ -104,7 +108,7 @@ std::uint64_t Gatherer::gather_mixed(const Picks& picks) {
     const PickRange range{picks.size() * zone / zones, picks.size() * (zone + 1) / zones};
     Cached cached = sample(range.last - range.first, picks.row_bytes(), zone_samples,
                            [&](std::size_t i) { return from(range.first + i); });
-    cached = cached == Cached::some ? Cached::none : cached;
+    cached = cached == Cached::some || cached == Cached::none ? misses : cached;
     if (runs.empty() || runs.back().second != cached) {
       runs.emplace_back(range, cached);
     }

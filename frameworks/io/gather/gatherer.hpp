@@ -6,6 +6,7 @@
 #include "frameworks/io/engine.hpp"
 #include "frameworks/io/gather/load_policy.hpp"
 #include "frameworks/io/gather/planner.hpp"
+#include "frameworks/io/gather/recurrence.hpp"
 #include "frameworks/io/gather/residency.hpp"
 
 namespace tenon::io {
@@ -31,7 +32,8 @@ class Gatherer {
   Gatherer(Engine& engine, const std::shared_ptr<const FileHandle>& file, int fd, std::uint64_t size);
 
   // Both return what their reads cost, as `LoadPolicy` counts it.
-  std::uint64_t gather_mixed(const Picks& picks);
+  /// Zones that are not cached are read as if they were cached as `misses` says.
+  std::uint64_t gather_mixed(const Picks& picks, Cached misses);
   std::uint64_t read_planned(const Picks& picks, PickRange range, Cached cached);
 
   template <class From, class To>
@@ -50,6 +52,7 @@ class Gatherer {
   sdk::Mapping mapping_;
   Residency residency_;
   LoadPolicy load_policy_;
+  Recurrence recurrence_;
 };
 
 }  // namespace tenon::io

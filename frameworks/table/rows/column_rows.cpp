@@ -51,7 +51,7 @@ class ColumnRows final : public RowSource {
     });
   }
 
-  [[nodiscard]] bool allows_row_cache() const override { return !file_.identity().empty(); }
+  [[nodiscard]] bool allows_row_cache() const override { return file_.allows_caching(); }
   void require_unchanged(const RowBatch& /*batch*/) const override { file_.require_unchanged(); }
 
  private:

@@ -94,9 +94,8 @@ class SegmentRows final : public RowSource {
 
   [[nodiscard]] bool is_cached(const RowBatch& batch) const override { return mapped_->is_cached(batch, locator()); }
 
-  // A block device has no identity, and its version does not show a write.
   [[nodiscard]] bool allows_row_cache() const override {
-    return std::ranges::none_of(objects_, [](const storage::Reader& it) { return it.identity().empty(); });
+    return std::ranges::all_of(objects_, &storage::Reader::allows_caching);
   }
 
   [[nodiscard]] std::vector<std::uint64_t> part_starts() const override {

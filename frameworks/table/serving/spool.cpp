@@ -234,7 +234,7 @@ std::shared_ptr<transport::Source> with_spool(const Context& context, std::share
     return slice;
   }
   if (!member->source()->allows_row_cache()) {
-    explain(context, *member, "it has no version");
+    explain(context, *member, "it has no version that shows every change");
     return slice;
   }
   return std::make_shared<Spooled>(context, std::move(slice), std::move(member), first_row, size);

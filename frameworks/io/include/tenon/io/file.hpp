@@ -51,6 +51,9 @@ struct Write {
 struct FileStatus {
   std::uint64_t size = 0;
   std::chrono::nanoseconds modified{};  ///< Since 1970.
+  /// When the inode last changed. No program can set it, but `chmod`, a rename or a new link moves it too.
+  std::chrono::nanoseconds changed{};
+  std::uint64_t links = 0;
 
   bool operator==(const FileStatus&) const = default;
 };

@@ -29,6 +29,8 @@ class TENON_API Input {
   [[nodiscard]] virtual std::uint64_t size() const = 0;
   /// See `Reader::version`.
   [[nodiscard]] virtual std::string version() const { return {}; }
+  /// Whether no two contents can have one version. Only then does Tenon keep copies of the object's bytes.
+  [[nodiscard]] virtual bool has_strong_version() const { return !version().empty(); }
   /// The range is not empty, and lies within `size()`.
   virtual void read(std::uint64_t offset, std::span<std::byte> into) const = 0;
   /// Throws `Code::changed` unless this is still the object that was opened. It is called after each group of reads,

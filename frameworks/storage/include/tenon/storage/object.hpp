@@ -31,6 +31,9 @@ class TENON_API Reader {
   [[nodiscard]] std::string version() const;
   /// Readers that agree on it have one version of one object, whatever their nodes. Empty if that cannot be told.
   [[nodiscard]] std::string identity() const;
+  /// Whether every change of its bytes makes `require_unchanged` throw, so that copies of them may be kept. That is not
+  /// so for a local file, which can be written through a mapping, or for an object with only a weak validator.
+  [[nodiscard]] bool allows_caching() const;
   /// The same for copies of one reader, and for no other that exists.
   [[nodiscard]] const void* key() const noexcept { return shared_.get(); }
   /// The local file with the object's bytes, or null. After reading from that, call `require_unchanged`.

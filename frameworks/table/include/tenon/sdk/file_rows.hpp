@@ -9,13 +9,13 @@ namespace tenon::table {
 TENON_API std::shared_ptr<const RowSource> plain_rows(const Context& context, const storage::Reader& file,
                                                       const io::Rows& rows);
 
-/// The row cache keeps its rows, unless the file is in the page cache.
+/// The row cache keeps its rows if the file allows caching.
 class TENON_API FileRows : public RowSource {
  public:
   explicit FileRows(storage::Reader file) : file_(std::move(file)) {}
 
   [[nodiscard]] bool is_cached(const RowBatch& batch) const override;
-  [[nodiscard]] bool allows_row_cache() const override { return !file_.identity().empty(); }
+  [[nodiscard]] bool allows_row_cache() const override { return file_.allows_caching(); }
   void require_unchanged(const RowBatch& /*batch*/) const override { file_.require_unchanged(); }
 
  protected:

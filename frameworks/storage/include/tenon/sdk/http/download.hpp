@@ -40,6 +40,10 @@ class TENON_API RangedInput final : public Input {
 
   [[nodiscard]] std::uint64_t size() const override { return version_.size.value_or(0); }
   [[nodiscard]] std::string version() const override { return version_.entry().version; }
+  /// A time counts whole seconds, and a weak ETag promises only the same meaning.
+  [[nodiscard]] bool has_strong_version() const override {
+    return !version_.etag.empty() && !version_.etag.starts_with("W/");
+  }
   void read(std::uint64_t offset, std::span<std::byte> into) const override;
 
  private:
