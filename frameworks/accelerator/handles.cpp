@@ -1,4 +1,5 @@
 // Memory, streams and events: owners of what the component hands out.
+#include <algorithm>
 #include <functional>
 
 #include <fmt/core.h>
@@ -53,10 +54,27 @@ Memory Device::pin(void* data, std::size_t bytes) const {
   return {own(data, std::mem_fn(&Component::unpin)), bytes, Kind::pinned};
 }
 
-Memory Device::map(void* data, std::size_t bytes, bool is_read_only) const {
-  require_pointer(bytes == 0 ? nullptr : data, "map");
+Memory Device::map_whole(std::byte* data, std::size_t bytes, bool is_read_only) const {
   void* const seen = component_->map(info_->index, data, bytes, is_read_only);
   return {std::shared_ptr<void>(own(data, std::mem_fn(&Component::unpin)), seen), bytes, Kind::pinned};
+}
+
+// From version 580, NVIDIA's driver refuses 512 GiB at once. Pieces will do where the device sees them side by side.
+Memory Device::map(void* data, std::size_t bytes, bool is_read_only) const {
+  constexpr std::size_t piece = std::size_t{128} << 30U;
+  constexpr std::size_t largest_page = 1U << 30U;
+  require_pointer(bytes == 0 ? nullptr : data, "map");
+  auto* const start = static_cast<std::byte*>(data);
+  const auto pieces = std::make_shared<std::vector<Memory>>();
+  for (std::size_t done = 0; done < bytes; done += pieces->back().size()) {
+    const std::size_t to_boundary = piece - reinterpret_cast<std::uintptr_t>(start + done) % largest_page;
+    pieces->push_back(map_whole(start + done, std::min(to_boundary, bytes - done), is_read_only));
+    if (pieces->back().data() != pieces->front().data() + done) {
+      pieces->clear();
+      return map_whole(start, bytes, is_read_only);
+    }
+  }
+  return {std::shared_ptr<void>(pieces, pieces->front().data()), bytes, Kind::pinned};
 }
 
 std::string Device::load_kernel() const { return component_->load_kernel(info_->index); }
@@ -115,6 +133,12 @@ bool Stream::is_capturing() const { return device_.component_->is_capturing(devi
 Event Stream::record() const {
   void* const event = device_.component_->record_event(device_.info_->index, native());
   return {device_, device_.own(event, std::mem_fn(&Component::destroy_event))};
+}
+
+std::optional<Event> Stream::record_replays() const {
+  void* const event = device_.component_->record_replays(device_.info_->index, native());
+  return event == nullptr ? std::nullopt
+                          : std::optional(Event(device_, device_.own(event, std::mem_fn(&Component::destroy_event))));
 }
 
 void Stream::after(const Event& event) const {

@@ -1,6 +1,11 @@
 // `Table::pin`, `enqueue` and `synchronize`, over every component.
+#include <fcntl.h>
+
 #include <filesystem>
 #include <thread>
+
+#include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/mapping.hpp>
 
 #include "test/accelerator/fixture.hpp"
 #include "test/support/expect.hpp"
@@ -298,6 +303,115 @@ TEST_P(EnqueueOnGpu, AGraphIsReplayedWithNewIds) {
   }
 }
 
+TEST_P(EnqueueOnGpu, AStreamThatInheritsAHandleDoesNotRaceForScratchMemory) {
+  ASSERT_EQ(vendor("SetDevice", device().info().index), 0);
+  const Table table = open(400, false);
+  const std::array<Ids, 2> ids{Ids{7, 3}, Ids{1, 2}};
+  const std::array given{on_device(ids[0]), on_device(ids[1])};
+  const std::array outs{room(800), room(800)};
+  std::array<void*, 2> streams{};
+  ASSERT_EQ(vendor("StreamCreateWithFlags", streams.data(), 1U), 0);
+  table.enqueue(ids_in(given[0]), outs[0], streams[0]);
+  ASSERT_EQ(vendor("StreamDestroy", streams[0]), 0);
+  ASSERT_EQ(vendor("StreamCreateWithFlags", &streams[1], 1U), 0);
+  const std::uint64_t allocations = own.counters()["accelerator.allocations"];
+  table.enqueue(ids_in(given[1]), outs[1], streams[1]);
+  ASSERT_EQ(vendor("StreamSynchronize", streams[1]), 0);
+  const bool shares = own.counters()["accelerator.allocations"] == allocations;
+  EXPECT_TRUE(holds(outs[1], ids[1]) && (!shares || holds(outs[0], ids[0])));
+  EXPECT_EQ(vendor("StreamDestroy", streams[1]), 0);
+}
+
+TEST_P(EnqueueOnGpu, FewHostFunctionsArePendingAtOnce) {
+  const Table table = open(400, false);
+  const Ids ids = random_ids(random, 30'000, table.rows());
+  const std::array outs{room(ids.size() * 400), room(400)};
+  table.enqueue(ids, outs[0]);
+  for (int i = 0; i < 200; ++i) {
+    table.enqueue(Ids{i}, outs[1]);
+  }
+  table.synchronize();
+  EXPECT_TRUE(holds(outs[0], ids) && holds(outs[1], {199}));
+}
+
+TEST_P(EnqueueOnGpu, ASinkIsNotCalledFromAHostFunction) {
+  const Context talkative({{"accelerator", GetParam()}, {"io_base_verbose", "info"}}, [this](const Message& it) {
+    warnings += it.text;
+    device().make_stream().wait();  // As Python's lock may be held by a thread that does this.
+  });
+  const Table table(talkative, path, {.dtype = "uint8", .row_shape = {400}});
+  const Memory out = room(400);
+  warnings.clear();
+  table.enqueue(Ids{5}, out);
+  table.synchronize();
+  EXPECT_THAT(warnings, testing::HasSubstr(path));
+}
+
+TEST_P(EnqueueOnGpu, SynchronizingLeavesAnotherCaptureAlone) {
+  ASSERT_EQ(vendor("SetDevice", device().info().index), 0);
+  const Table table = open(400, true);
+  const Memory ids = on_device(Ids{7, 3});
+  const Memory out = room(800);
+  const std::array streams{device().make_stream(), device().make_stream()};
+  if (GetParam() == "cuda") {  // HIP has no event for a replay.
+    void* const graph = capture(streams[0], [&] { table.enqueue(ids_in(ids), out, streams[0].native()); });
+    ASSERT_EQ(vendor("GraphLaunch", graph, streams[0].native()), 0);
+  } else {
+    table.enqueue(ids_in(ids), out, streams[0].native());
+  }
+  capture(streams[1], [&] { table.synchronize(); });
+  EXPECT_TRUE(holds(out, {7, 3}));
+}
+
+TEST_P(EnqueueOnGpu, KeptRowsAreNeverStalerThanTheFile) {
+  const sdk::Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  auto* const mapped = static_cast<char*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
+  contents[0] = mapped[0] = 'a';
+  const Table table = open(400, true, {0});
+  const Memory out = room(400);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // A file's times move in ticks.
+  contents[0] = mapped[0] = 'b';
+  try {
+    table.gather(Ids{0}, out);
+    EXPECT_TRUE(holds(out, {0}));
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), Code::changed);
+  }
+  munmap(mapped, 4096);
+}
+
+/// What would take a special machine, but for the doubles.
+class EnqueueOnDouble : public Enqueue {};
+
+TEST_P(EnqueueOnDouble, AHugeRegionIsRegisteredInPieces) {
+  constexpr std::size_t size = std::size_t{600} << 30U;
+  std::filesystem::resize_file(path, size);
+  const sdk::Mapping mapping = io::File(own, path).map(size);
+  const Memory memory = device().map(mapping.bytes().data(), size, true);
+  EXPECT_EQ(memory.data(), mapping.bytes().data());
+  EXPECT_EQ(accelerator::locate(own, memory.data() + size - 1).kind, accelerator::Kind::pinned);
+}
+
+TEST_P(EnqueueOnDouble, EachRuntimesOwnObstacleIsOvercomeOrNamed) {
+  if (GetParam() == "rocm") {
+    const Memory out = room(400);
+    const std::string second = scratch.path("libamdhip64.so");
+    std::filesystem::copy_file(std::string(sdk::environment("TENON_TEST_BUILD")) + "/doubles/.libs/libvendor.so",
+                               second);
+    void* const library = dlopen(second.c_str(), RTLD_NOW);
+    EXPECT_TRUE(fails([&] { open(400, false).gather(Ids{1}, out); }, Code::unavailable, {"two HIP runtimes", second}));
+    dlclose(library);
+    return;
+  }
+  setenv("FAKE_READ_ONLY", "801", 1);
+  const Table table = open(400, true);
+  unsetenv("FAKE_READ_ONLY");
+  const Memory out = room(800);
+  table.gather(Ids{7, 3}, out);
+  EXPECT_TRUE(holds(out, {7, 3}));
+  EXPECT_EQ(kernel_gathers(), has_kernel());
+}
+
 std::vector<std::string> gpus() {
   std::vector<std::string> names = OnEachAccelerator::components();
   std::erase(names, "null");
@@ -307,6 +421,10 @@ std::vector<std::string> gpus() {
 INSTANTIATE_TEST_SUITE_P(Each, Enqueue, testing::ValuesIn(OnEachAccelerator::components()),
                          [](const auto& it) { return it.param; });
 INSTANTIATE_TEST_SUITE_P(Each, EnqueueOnGpu, testing::ValuesIn(gpus()), [](const auto& it) { return it.param; });
+INSTANTIATE_TEST_SUITE_P(Each, EnqueueOnDouble,
+                         testing::ValuesIn(sdk::environment("FAKE_GPU").empty() ? std::vector<std::string>() : gpus()),
+                         [](const auto& it) { return it.param; });
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EnqueueOnDouble);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EnqueueOnGpu);
 
 }  // namespace

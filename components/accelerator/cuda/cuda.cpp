@@ -57,6 +57,10 @@ struct Cuda : cuda::Driver {
     return cudaLaunchHostFunc(stream, function, data);
   }
 
+  static cudaError_t record_replays(cudaEvent_t event, cudaStream_t stream) {
+    return cudaEventRecordWithFlags(event, stream, cudaEventRecordExternal);
+  }
+
   static bool has_kernel() { return ptx[0] != 0; }
   cudaError_t load_kernel(void** function) const {
     return static_cast<cudaError_t>(load(ptx, "tenon_gather", function));

@@ -1,6 +1,8 @@
 // AMD GPUs, through HIP.
 #include <fcntl.h>
+#include <link.h>
 
+#include <atomic>
 #include <cerrno>
 
 #include <fmt/core.h>
@@ -17,6 +19,34 @@ using namespace tenon::accelerator;
 alignas(4096) constexpr unsigned char code_objects[] = {
 #include <ROCM_kernel.inc>
     0};
+
+/// PyTorch's wheels bring a HIP runtime of their own, and neither knows the other's memory or streams.
+void refuse_second_runtime() {
+  static std::atomic<unsigned long long> loads_when_checked = 0;
+  struct Search {
+    unsigned long long loads = 0;
+    std::vector<std::string> runtimes{};
+  } search;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t /*size*/, void* data) {
+        auto& it = *static_cast<Search*>(data);
+        if (std::string_view(library->dlpi_name).find("/libamdhip64") != std::string_view::npos) {
+          it.runtimes.push_back(tenon::sdk::printable(library->dlpi_name));
+        }
+        it.loads = library->dlpi_adds;
+        return it.loads == loads_when_checked ? 1 : 0;
+      },
+      &search);
+  if (search.runtimes.size() > 1) {
+    throw tenon::Error(
+        tenon::Code::unavailable,
+        fmt::format("this process has loaded two HIP runtimes, which cannot use each other's memory: {}. "
+                    "Build Tenon against the one that the application uses",
+                    tenon::sdk::join(search.runtimes, " and ")),
+        0, "accelerator/rocm");
+  }
+  loads_when_checked = search.loads;
+}
 
 struct Rocm {
   using Properties = hipDeviceProp_t;
@@ -100,6 +130,7 @@ struct Rocm {
   }
 
   static Allocation locate(const void* pointer) {
+    refuse_second_runtime();
     hipPointerAttribute_t found{};
     // Before ROCm 6 memory that HIP does not know is an error; since then it has a type of its own.
     if (const hipError_t status = hipPointerGetAttributes(&found, pointer); status != hipSuccess) {

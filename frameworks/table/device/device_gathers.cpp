@@ -23,9 +23,8 @@ DeviceGathers::~DeviceGathers() {
   try {
     raise();
   } catch (const std::exception& error) {
-    context_.log(accelerator::Component::framework_name)
-        .warn(fmt::format("an enqueued gather gave zeros for some rows, and no later call raised its error: {}",
-                          error.what()));
+    log().warn(fmt::format("an enqueued gather gave zeros for some rows, and no later call raised its error: {}",
+                           error.what()));
   }
 }
 
@@ -42,41 +41,40 @@ std::vector<DeviceQueue*> DeviceGathers::queues() {
 }
 
 // The copy of a remote table is as it was when it was pinned. Asking its service would hold up every call.
-void DeviceGathers::require_unchanged() const {
-  constexpr std::size_t check_cost = 8192;  // In bytes that are copied in the same time.
+void DeviceGathers::require_unchanged(std::size_t first, std::size_t last) {
   const std::vector<storage::Reader>& files = member_->files();
-  const auto check = [&](std::size_t first, std::size_t last) {
-    for (const storage::Reader& it : std::span(files).subspan(first, last - first)) {
-      if (it.file() != nullptr) {
-        it.require_unchanged();
-      }
+  std::vector<std::shared_ptr<const PinnedTable>> tables;
+  std::ranges::transform(queues(), std::back_inserter(tables), &DeviceQueue::pinned);
+  std::erase(tables, nullptr);
+  for (std::size_t i = first; i < last; ++i) {
+    if (const std::size_t file = i % files.size(); files[file].file() != nullptr) {
+      files[file].require_unchanged();
+      std::ranges::for_each(tables, [&](const auto& it) { it->rows().require_fresh(*member_, file); });
     }
-  };
-  if (files.size() > 2) {
-    context_.state<io::Copiers>().share(files.size(), check_cost, check);
+  }
+}
+
+void DeviceGathers::require_unchanged() {
+  constexpr std::size_t check_cost = 8192;  // In bytes that are copied in the same time.
+  if (const std::size_t files = member_->files().size(); files > 2) {
+    context_.state<io::Copiers>().share(files, check_cost,
+                                        [this](auto first, auto last) { require_unchanged(first, last); });
   } else {
-    check(0, files.size());
+    require_unchanged(0, files);
   }
 }
 
 void DeviceGathers::require_some_unchanged() {
   constexpr std::size_t most = 4;
-  const std::vector<storage::Reader>& files = member_->files();
   const std::size_t first = files_checked_;
-  for (std::size_t i = 0; i < std::min(most, files.size()); ++i) {
-    if (const storage::Reader& it = files[(first + i) % files.size()]; it.file() != nullptr) {
-      it.require_unchanged();
-    }
-  }
+  require_unchanged(first, first + std::min(most, member_->files().size()));
   files_checked_ += most;
 }
 
-std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& device,
-                                                              std::vector<std::int64_t> hot) const {
+std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& device, std::vector<std::int64_t> hot) {
   const auto stage = [&](const std::string& cause) {
-    context_.log(accelerator::Component::framework_name)
-        .warn(fmt::format("GPU {} cannot read {} by itself: {}. Continuing with rows that the host stages.",
-                          device.info().index, sdk::printable(member_->name()), cause));
+    log().warn(fmt::format("GPU {} cannot read {} by itself: {}. Continuing with rows that the host stages.",
+                           device.info().index, sdk::printable(member_->name()), cause));
     return nullptr;
   };
   HostRows rows(*member_);
@@ -90,7 +88,7 @@ std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& devi
   }
   auto pinned = std::make_shared<const PinnedTable>(context_, device, *member_, std::move(rows), std::move(hot));
   try {
-    pinned->prove(device, *member_);
+    pinned->prove(device, *member_, log());
   } catch (const Error& error) {
     require_unchanged();
     if (error.code() == Code::interrupted || error.code() == Code::changed) {
@@ -102,7 +100,8 @@ std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& devi
 }
 
 void DeviceGathers::pin(const Device& device, const IdBuffer& hot) {
-  synchronize();
+  std::ranges::for_each(queues(), &DeviceQueue::synchronize);
+  raise();
   std::vector<std::int64_t> hot_ids = read_ids(context_, hot, nullptr);
   io::check_ids(member_->name(), member_->rows(), hot_ids);
   if (member_->rows() == 0 || member_->row_bytes() == 0) {
@@ -165,13 +164,13 @@ std::uint64_t DeviceGathers::enqueue(const IdBuffer& ids, const Buffer& out, voi
     StagedGather(*member_, errors_, StagingSizes(context_)).run(ids.bytes(), ids.width(), out.bytes());
     return ++tickets_;
   }
+  has_enqueued_ = true;
   if (is_pinned_) {
     require_some_unchanged();
   }
   if (is_pinned_ && !queue_of(*device).has_been_pinned() && !has_warned_.exchange(true)) {
-    context_.log(accelerator::Component::framework_name)
-        .warn(fmt::format("{} is pinned for another GPU, so the host stages its rows for GPU {}",
-                          sdk::printable(member_->name()), *device));
+    log().warn(fmt::format("{} is pinned for another GPU, so the host stages its rows for GPU {}",
+                           sdk::printable(member_->name()), *device));
   }
   return queue_of(*device).enqueue(ids, out, stream);
 }

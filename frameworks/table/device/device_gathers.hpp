@@ -24,8 +24,11 @@ class DeviceGathers {
   void synchronize();
   [[nodiscard]] std::uint64_t finished();
 
-  /// Throws the first error of enqueued work, once.
+  /// Passes on the messages of enqueued work, and throws its first error, once.
   void raise() {
+    if (has_enqueued_) {
+      log().flush();
+    }
     if (is_pinned_) {
       std::ranges::for_each(queues(), &DeviceQueue::collect_bad_id);
     }
@@ -33,14 +36,16 @@ class DeviceGathers {
   }
 
  private:
+  [[nodiscard]] const Log& log() const { return context_.log(accelerator::Component::framework_name); }
   DeviceQueue& queue_of(int device);
   std::vector<DeviceQueue*> queues();
   /// Nothing if the call involves no GPU.
   std::optional<int> device_for(const IdBuffer& ids, const Buffer& out, void* stream);
-  std::shared_ptr<const PinnedTable> make_pinned(const accelerator::Device& device,
-                                                 std::vector<std::int64_t> hot) const;
+  std::shared_ptr<const PinnedTable> make_pinned(const accelerator::Device& device, std::vector<std::int64_t> hot);
   /// A kernel cannot tell.
-  void require_unchanged() const;
+  void require_unchanged();
+  /// Of the files with these positions, which may go round.
+  void require_unchanged(std::size_t first, std::size_t last);
   /// The same for the next few files, so that a table in many parts is enqueued as quickly.
   void require_some_unchanged();
 
@@ -48,6 +53,7 @@ class DeviceGathers {
   const OpenMember* member_;
   FirstError errors_;
   std::atomic<std::uint64_t> tickets_ = 0;
+  std::atomic<bool> has_enqueued_ = false;
   std::atomic<bool> is_pinned_ = false;
   std::atomic<std::size_t> files_checked_ = 0;
   std::atomic<bool> has_warned_ = false;

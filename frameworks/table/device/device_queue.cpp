@@ -1,33 +1,15 @@
 #include "frameworks/table/device/device_queue.hpp"
 
-#include <thread>
-
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/text.hpp>
-#include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/device/buffers.hpp"
 
 namespace tenon::table {
-namespace {
 
-using namespace std::chrono_literals;
 using accelerator::Kind;
-
-/// It spins at first, as the runtimes' own waits do.
-void wait_unless_interrupted(const accelerator::Event& event) {
-  for (const auto start = sdk::Clock::now(); !event.ready(); sdk::interruption_point()) {
-    if (sdk::Clock::now() - start < 20ms) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(100us);
-    }
-  }
-}
-
-}  // namespace
 
 DeviceQueue::DeviceQueue(const Context& context, int device, const OpenMember& member, FirstError& errors,
                          std::atomic<std::uint64_t>& tickets)
@@ -38,9 +20,7 @@ DeviceQueue::~DeviceQueue() {
     for (const Pending& it : pending_) {
       it.end.wait();
     }
-    if (!captured_.empty()) {
-      device_.wait();
-    }
+    wait_for_replays([](const accelerator::Event& it) { it.wait(); });
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the device has failed, or the process is ending.
   }
 }
@@ -107,16 +87,18 @@ void DeviceQueue::submit(StreamWork& work, const IdBuffer& ids, const Buffer& ou
 
 std::uint64_t DeviceQueue::enqueue(const IdBuffer& ids, const Buffer& out, void* stream) {
   const std::scoped_lock lock(mutex_);
-  StreamWork work(device_, stream, pool_);
+  StreamWork work(device_, stream, pool_, *log_);
   work.keep(std::make_shared<Buffer>(out));
   if (work.is_captured()) {
-    submit(captured_.emplace_back(std::move(work)), ids, out);
+    StreamWork& kept = captured_.emplace_back(std::move(work));
+    submit(kept, ids, out);
+    replay_ends_.push_back(kept.stream().record_replays());
     return 0;
   }
   retire();
   try {
     submit(work, ids, out);
-    pending_.push_back({++*tickets_, work, work.stream().record()});
+    pending_.push_back({++*tickets_, work, work.finish()});
   } catch (...) {
     drain(work.stream());
     throw;
@@ -142,17 +124,23 @@ void DeviceQueue::gather(const RowBatch& batch, void* stream) {
   borrowed.record().wait();
 }
 
-// Nothing tells where a graph has been replayed, so once there is one, all the device's work is waited for.
+// Where no event tells of a replay, all the device's work is waited for, which fails during another capture.
+void DeviceQueue::wait_for_replays(void (*wait)(const accelerator::Event&)) const {
+  std::unique_lock lock(mutex_);
+  const auto ends = replay_ends_;
+  lock.unlock();
+  for (const auto& end : ends) {
+    end ? wait(*end) : device_.wait();
+  }
+}
+
 void DeviceQueue::synchronize() {
   std::unique_lock lock(mutex_);
   std::vector<accelerator::Event> ends;
   std::ranges::transform(pending_, std::back_inserter(ends), &Pending::end);
-  const bool has_graphs = !captured_.empty();
   lock.unlock();
   std::ranges::for_each(ends, wait_unless_interrupted);
-  if (has_graphs) {
-    device_.wait();
-  }
+  wait_for_replays(wait_unless_interrupted);
   lock.lock();
   retire();
 }

@@ -4,6 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include <tenon/accelerator/component.hpp>
+
 #include "frameworks/table/device/pinned_table.hpp"
 #include "frameworks/table/device/staged_gather.hpp"
 #include "frameworks/table/device/staging.hpp"
@@ -50,6 +52,7 @@ class DeviceQueue {
 
   /// Lets go of work that has ended. The caller holds `mutex_`.
   void retire();
+  void wait_for_replays(void (*wait)(const accelerator::Event&)) const;
   void submit(StreamWork& work, const IdBuffer& ids, const Buffer& out);
   /// The ids as they are to be read in the stream's order: in pinned memory, unless they are on the device.
   std::span<const std::byte> in_stream_order(StreamWork& work, const IdBuffer& ids) const;
@@ -59,6 +62,7 @@ class DeviceQueue {
   const OpenMember* member_;
   FirstError* errors_;
   std::atomic<std::uint64_t>* tickets_;
+  const Log* log_ = &context_.log(accelerator::Component::framework_name);
   StagingSizes sizes_{context_};
   Staging staging_{device_, sizes_};
   Counter* kernel_gathers_ = &context_.counter("accelerator.kernel_gathers");
@@ -68,9 +72,10 @@ class DeviceQueue {
   std::vector<std::shared_ptr<const PinnedTable>> pins_;  // The last is in use. Graphs may hold the others.
 
   mutable std::mutex mutex_;  // It may be held while a stream's queue is full.
-  ScratchPool pool_;
+  WorkPool pool_;
   std::deque<Pending> pending_;
   std::vector<StreamWork> captured_;
+  std::vector<std::optional<accelerator::Event>> replay_ends_;
 };
 
 }  // namespace tenon::table

@@ -1,11 +1,16 @@
 #include "frameworks/table/device/host_rows.hpp"
 
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include <fmt/core.h>
 
 #include <tenon/sdk/system.hpp>
+#include <tenon/sdk/text.hpp>
 #include <tenon/sdk/threads.hpp>
 
 #include "frameworks/io/gather/cgroup_limits.hpp"
@@ -24,6 +29,26 @@ void require_room(std::uint64_t bytes) {
   }
 }
 
+/// Unlike the page cache, those do not count as available.
+std::uint64_t bytes_on_tmpfs(const OpenMember& member) {
+  std::uint64_t bytes = 0;
+  for (const storage::Reader& it : member.files()) {
+    struct statfs system{};
+    struct stat file{};
+    const char* const path = it.file() == nullptr ? "" : it.file()->name().c_str();
+    if (statfs(path, &system) == 0 && system.f_type == TMPFS_MAGIC && stat(path, &file) == 0) {
+      bytes += static_cast<std::uint64_t>(file.st_blocks) * S_BLKSIZE;
+    }
+  }
+  return bytes;
+}
+
+void flush(const io::File& file) try { file.sync(); } catch (const Error& error) {
+  if (error.native_code() != EINVAL && error.native_code() != EROFS) {  // As from a file system that cannot be written.
+    throw;
+  }
+}
+
 sdk::Mapping required(sdk::Mapping mapping, std::uint64_t bytes) {
   if (const int error = errno; !mapping) {
     throw Error::from_errno(error, fmt::format("cannot map its {:.0f} MiB", static_cast<double>(bytes) / mib));
@@ -34,12 +59,16 @@ sdk::Mapping required(sdk::Mapping mapping, std::uint64_t bytes) {
 }  // namespace
 
 HostRows::HostRows(const OpenMember& member)
-    : is_copy(member.segments().empty() ||
-              std::ranges::any_of(member.segments(), [](const Segment& it) { return it.object.file() == nullptr; })) {
+    : HostRows(member, member.segments().empty() || std::ranges::any_of(member.segments(), [](const Segment& it) {
+                         return it.object.file() == nullptr;
+                       })) {}
+
+HostRows::HostRows(const OpenMember& member, bool copies) : is_copy(copies) {
   if (!is_copy) {
     map(member);
-    require_room(
-        std::transform_reduce(regions.begin(), regions.end(), std::uint64_t{0}, std::plus(), std::ranges::size));
+    const std::uint64_t bytes =
+        std::transform_reduce(regions.begin(), regions.end(), std::uint64_t{0}, std::plus(), std::ranges::size);
+    require_room(bytes - std::min(bytes, bytes_on_tmpfs(member)));
     return;
   }
   const std::uint64_t bytes = member.rows() * member.row_bytes();
@@ -81,8 +110,31 @@ void HostRows::map(const OpenMember& member) {
   std::erase_if(runs, [](const Run& run) { return run.region == SIZE_MAX; });
 }
 
-void HostRows::load(const Context& context, const OpenMember& member) const {
+// A write through a mapping moves the file's times only if its page is clean.
+void HostRows::watch(const OpenMember& member) {
+  for (const storage::Reader& it : std::span(member.files()).subspan(watched_.size())) {
+    if (it.file() != nullptr) {
+      flush(*it.file());
+    }
+    watched_.push_back(it.file() != nullptr ? it.file()->status() : io::FileStatus());
+  }
+}
+
+// Removing the file, or renaming another over it, leaves its bytes as they are.
+void HostRows::require_fresh(const OpenMember& member, std::size_t file) const {
+  if (const io::File* const local = watched_.empty() ? nullptr : member.files()[file].file()) {
+    if (const io::FileStatus now = local->status(); now != watched_[file] && now.links == watched_[file].links) {
+      throw Error(Code::changed,
+                  sdk::printable(local->name()) + " was changed after its rows were pinned; pin it again");
+    }
+  }
+}
+
+void HostRows::load(const Context& context, const OpenMember& member) {
   constexpr std::size_t reads_at_once = 4;
+  if (is_copy) {
+    watch(member);
+  }
   std::ranges::for_each(mappings, [](const sdk::Mapping& it) { it.advise(MADV_HUGEPAGE); });
   std::vector<io::Read> steps;
   for (const std::span<std::byte> region : regions) {

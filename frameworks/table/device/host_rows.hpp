@@ -18,7 +18,14 @@ struct HostRows {
 
   /// Reads no row yet. Throws `Code::out_of_memory` if they would not fit.
   explicit HostRows(const OpenMember& member);
-  void load(const Context& context, const OpenMember& member) const;
+  /// The same, but never mapped.
+  static HostRows copy_of(const OpenMember& member) { return {member, true}; }
+  void load(const Context& context, const OpenMember& member);
+
+  /// Before rows of local files are copied. From then on, any write to those files shows in their status.
+  void watch(const OpenMember& member);
+  /// Throws `Code::changed` if copies of the rows in `member.files()[file]` may be out of date.
+  void require_fresh(const OpenMember& member, std::size_t file) const;
 
   bool is_copy;
   std::vector<sdk::Mapping> mappings;
@@ -26,7 +33,10 @@ struct HostRows {
   std::vector<Run> runs;
 
  private:
+  HostRows(const OpenMember& member, bool copies);
   void map(const OpenMember& member);
+
+  std::vector<io::FileStatus> watched_;
 };
 
 }  // namespace tenon::table

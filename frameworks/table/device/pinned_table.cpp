@@ -5,7 +5,10 @@
 #include <bit>
 #include <random>
 
+#include <fmt/core.h>
+
 #include <tenon/accelerator/component.hpp>
+#include <tenon/sdk/text.hpp>
 
 #include "frameworks/accelerator/params.hpp"
 
@@ -62,8 +65,20 @@ PinnedTable::PinnedTable(const Context& context, const Device& device, const Ope
     : rows_(std::move(rows)),
       bus_threads_(
           whole_blocks(context.get(accelerator::Component::framework_name, accelerator::params::bus_threads))) {
-  for (const std::span<std::byte> region : rows_.regions) {
-    memory_.push_back(device.map(region.data(), region.size(), !rows_.is_copy));
+  try {
+    register_rows(device);
+  } catch (const Error& error) {
+    // Some devices cannot register read-only memory, and a writable mapping would be copied page by page too.
+    if (rows_.is_copy || error.code() == Code::out_of_memory) {
+      throw;
+    }
+    memory_.clear();
+    rows_ = HostRows::copy_of(member);
+    rows_.load(context, member);
+    register_rows(device);
+    context.log(accelerator::Component::framework_name)
+        .warn(fmt::format("{}. Continuing with this process's own copy of {}.", error.what(),
+                          sdk::printable(member.name())));
   }
   std::vector<kernel::Run> runs;
   std::uint64_t low_bits = member.row_bytes();
@@ -90,7 +105,14 @@ PinnedTable::PinnedTable(const Context& context, const Device& device, const Ope
   }
 }
 
+void PinnedTable::register_rows(const Device& device) {
+  for (const std::span<std::byte> region : rows_.regions) {
+    memory_.push_back(device.map(region.data(), region.size(), !rows_.is_copy));
+  }
+}
+
 void PinnedTable::keep_hot(const Device& device, const OpenMember& member, std::vector<std::int64_t> hot) {
+  rows_.watch(member);
   std::ranges::sort(hot);
   hot.erase(std::unique(hot.begin(), hot.end()), hot.end());
   std::byte* const rows =
@@ -158,7 +180,7 @@ void PinnedTable::launch(StreamWork& work, kernel::Job job, bool sorts) const {
   }
 }
 
-void PinnedTable::prove(const Device& device, const OpenMember& member) const {
+void PinnedTable::prove(const Device& device, const OpenMember& member, const Log& log) const {
   std::vector<std::byte> expected = gathered(member, sample_);
   std::vector<std::int64_t> ids = sample_;
   ids.push_back(-1);
@@ -167,9 +189,9 @@ void PinnedTable::prove(const Device& device, const OpenMember& member) const {
   const Memory out = device.allocate(expected.size());
   for (const bool sorts : {false, true}) {
     std::vector<std::byte> found(expected.size());
-    ScratchPool pool;
+    WorkPool pool;
     const accelerator::Stream stream = device.make_stream();
-    StreamWork work(device, stream.native(), pool);
+    StreamWork work(device, stream.native(), pool, log);
     stream.fill(out.data(), std::byte{0xA5}, out.size());
     launch(work, {table_, on_device.data(), sizeof ids.front(), ids.size(), as<kernel::Byte>(out.data()), {}, 0, {}},
            sorts);

@@ -17,11 +17,13 @@ class PinnedTable {
   /// `ids` and `out` are on the device.
   void enqueue(StreamWork& work, std::span<const std::byte> ids, std::size_t width, std::byte* out) const;
   /// Runs both ways through the kernel on a sample. Throws unless they give the rows that the host reads.
-  void prove(const accelerator::Device& device, const OpenMember& member) const;
+  void prove(const accelerator::Device& device, const OpenMember& member, const Log& log) const;
   /// An id that the kernel has found to be out of range, or 0. It is given once.
   [[nodiscard]] std::int64_t take_bad_id() const;
+  [[nodiscard]] const HostRows& rows() const { return rows_; }
 
  private:
+  void register_rows(const accelerator::Device& device);
   void keep_hot(const accelerator::Device& device, const OpenMember& member, std::vector<std::int64_t> hot);
   void launch(StreamWork& work, accelerator::kernel::Job job, bool sorts) const;
   accelerator::kernel::Sort place_sort(std::byte* scratch, std::size_t count, std::uint32_t buckets) const;

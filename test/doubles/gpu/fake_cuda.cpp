@@ -38,6 +38,13 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind k
   return status == cudaSuccess ? cudaStreamSynchronize(nullptr) : status;
 }
 
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return on_current_device([&](auto& machine, int device) {
+    return flags == cudaEventRecordExternal ? machine.record_replays(device, event, stream)
+                                            : machine.record(device, event, stream);
+  });
+}
+
 cudaError_t cudaFreeHost(void* data) { return release(data, true); }
 
 CUresult cuDeviceGet(CUdevice* handle, int device) {

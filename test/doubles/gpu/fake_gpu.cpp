@@ -148,6 +148,12 @@ Status Machine::register_memory(int device, void* data, std::size_t size, bool n
   if (const int status = setting("FAKE_REGISTER", ok); status != ok) {
     return static_cast<Status>(status);
   }
+  if (size >= std::size_t{512} << 30U) {  // From NVIDIA's driver 580.
+    return bad_value;
+  }
+  if (const int status = setting("FAKE_READ_ONLY", ok); status != ok && !needs_writing) {
+    return static_cast<Status>(status);
+  }
   if (needs_writing && madvise(start - reinterpret_cast<std::uintptr_t>(start) % 4096, size, populate_write) != 0) {
     return bad_value;
   }
@@ -229,7 +235,14 @@ void Machine::submit(Stream& stream, const std::vector<const void*>& uses, std::
 }
 
 void Machine::call(int device, void* stream, std::function<void()> function) {
-  submit(*stream_of(device, stream), {}, [function = std::move(function)] {
+  Stream& queue = *stream_of(device, stream);
+  int* const pending = queue.capture == nullptr ? &queue.pending_calls : nullptr;
+  require(pending == nullptr || ++*pending <= 64,
+          "so many host functions are pending that other threads cannot launch");
+  submit(queue, {}, [pending, function = std::move(function)] {
+    if (pending != nullptr) {
+      --*pending;
+    }
     is_in_host_function = true;
     function();
     is_in_host_function = false;
@@ -289,16 +302,24 @@ Graph* Machine::end_capture(int device, void* stream) {
 }
 
 void Machine::replay(int device, void* stream, const Graph& graph) {
-  std::ranges::copy(graph.work, std::back_inserter(stream_of(device, stream)->work));
+  const auto queue = stream_of(device, stream);
+  for (const auto& [event, position] : graph.records) {
+    event_of(event) = {.device = device, .stream = queue, .position = queue->done + queue->work.size() + position};
+  }
+  std::ranges::copy(graph.work, std::back_inserter(queue->work));
 }
 
-void Machine::synchronize(int device) {
+Status Machine::synchronize(int device) {
+  if (captures_ != 0) {  // In any mode.
+    return not_while_capturing;
+  }
   synchronize(device, nullptr);
   for (const auto& [handle, it] : streams_) {
     if (it->device == device) {
       synchronize(device, handle);
     }
   }
+  return ok;
 }
 
 std::shared_ptr<Stream> Machine::stream_of(int device, void* handle) {
@@ -310,12 +331,20 @@ std::shared_ptr<Stream> Machine::stream_of(int device, void* handle) {
 }
 
 void* Machine::create_stream(int device) {
-  auto stream = std::make_shared<Stream>(Stream{.device = device});
-  return streams_.emplace(stream.get(), stream).first->first;
+  if (freed_handles_.empty()) {
+    freed_handles_.push_back(&handles_.emplace_back());
+  }
+  void* const handle = freed_handles_.back();
+  freed_handles_.pop_back();
+  streams_.emplace(handle, std::make_shared<Stream>(Stream{.device = device}));
+  return handle;
 }
 
-// Its work is dropped: nothing says when the real runtimes would get to it.
-void Machine::destroy_stream(void* stream) { require(streams_.erase(stream) == 1, "destroying an unknown stream"); }
+// Its work runs only for one of its events: nothing says when the real runtimes would get to it.
+void Machine::destroy_stream(void* stream) {
+  require(streams_.erase(stream) == 1, "destroying an unknown stream");
+  freed_handles_.push_back(stream);
+}
 
 void Machine::synchronize(int device, void* stream) {
   const auto queue = stream_of(device, stream);
@@ -346,6 +375,16 @@ Status Machine::record(int device, void* event, void* stream) {
   point.stream = queue;
   point.capture = queue->capture;
   point.position = queue->capture != nullptr ? queue->capture->work.size() : queue->done + queue->work.size();
+  return ok;
+}
+
+Status Machine::record_replays(int device, void* event, void* stream) {
+  Graph* const graph = stream_of(device, stream)->capture;
+  if (graph == nullptr) {
+    return bad_value;
+  }
+  event_of(event).stream = stream_of(device, stream);  // Until the first replay, it is ready.
+  graph->records.emplace_back(event, graph->work.size());
   return ok;
 }
 

@@ -2,9 +2,9 @@
 // the host faults on device memory, a stream does nothing until somebody waits for it, and misuse aborts.
 //
 // FAKE_GPU names the vendor that has devices, "cuda" or "hip"; FAKE_STATUS and FAKE_DRIVER make starting fail.
-// FAKE_FAILING_COPY=N fails the Nth copy, FAKE_REGISTER is the status of registering memory, and FAKE_KERNEL=1 breaks
-// the kernel, or with 2 its loading. Otherwise the kernel's own code runs, in a shuffled order of threads. FAKE_LOG
-// names a file that gets a line for each thing of note.
+// FAKE_FAILING_COPY=N fails the Nth copy, FAKE_REGISTER is the status of registering memory, and FAKE_READ_ONLY that of
+// doing so read-only. FAKE_KERNEL=1 breaks the kernel, or with 2 its loading. Otherwise the kernel's own code runs, in
+// a shuffled order of threads. FAKE_LOG names a file that gets a line for each thing of note.
 #pragma once
 
 #include <cstddef>
@@ -56,6 +56,7 @@ struct Stream;
 struct Graph {
   Stream* origin = nullptr;
   std::vector<std::function<void()>> work{};
+  std::vector<std::pair<void*, std::size_t>> records{};  ///< Events that a replay records, after so much work.
   std::map<Stream*, std::size_t> unjoined{};  ///< How much work there was after the last of each other stream's.
 };
 
@@ -64,6 +65,7 @@ struct Stream {
   Graph* capture = nullptr;
   std::deque<std::function<void()>> work{};
   std::size_t done = 0;
+  int pending_calls = 0;
 
   void run_until(std::size_t count);
 };
@@ -103,7 +105,7 @@ class Machine {
   Graph* end_capture(int device, void* stream);
   void replay(int device, void* stream, const Graph& graph);
 
-  void synchronize(int device);
+  Status synchronize(int device);
   void* create_stream(int device);
   void destroy_stream(void* stream);
   void synchronize(int device, void* stream);
@@ -111,6 +113,7 @@ class Machine {
   void* create_event(int device);
   void destroy_event(void* event);
   Status record(int device, void* event, void* stream);
+  Status record_replays(int device, void* event, void* stream);
   Status query(void* event);
   void wait_for(void* event);
   void order_after(int device, void* stream, void* event);
@@ -129,6 +132,8 @@ class Machine {
   std::set<int> contexts_;
   std::map<const std::byte*, Block> blocks_;
   std::map<void*, std::shared_ptr<Stream>> streams_;
+  std::vector<void*> freed_handles_;  // A new stream gets one, even if the old one's work is still pending.
+  std::deque<char> handles_;
   std::map<int, std::shared_ptr<Stream>> default_streams_;
   std::map<void*, std::unique_ptr<Event>> events_;
   std::multiset<const std::byte*> in_use_;

@@ -96,7 +96,7 @@ GPU(Error_t) GPU(HostGetDevicePointer)(void** seen, void* data, unsigned /*flags
 }
 
 GPU(Error_t) GPU(DeviceSynchronize)() {
-  return on_current_device([&](auto& machine, int device) { machine.synchronize(device); });
+  return on_current_device([&](auto& machine, int device) { return machine.synchronize(device); });
 }
 
 GPU(Error_t) GPU(ThreadExchangeStreamCaptureMode)(GPU(StreamCaptureMode) * mode) {

@@ -57,6 +57,9 @@ class TENON_API Component : public tenon::Component {
   /// Whether the stream's work is being recorded in a graph, and not run. Every other call must be allowed meanwhile.
   virtual bool is_capturing(int /*device*/, void* /*stream*/) { return false; }
 
+  /// During a capture: a new event that each replay of the graph records at this point. Null if there is no such thing.
+  virtual void* record_replays(int /*device*/, void* /*stream*/) { return nullptr; }
+
   // With these three, the device reads a pinned table by itself. Without them, the host stages its rows.
 
   /// Readies the code in <tenon/accelerator/kernel.hpp>. Returns why it cannot, or nothing. It may be called again.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -83,7 +84,7 @@ class TENON_API Device {
   [[nodiscard]] Memory map(void* data, std::size_t bytes, bool is_read_only) const;
   /// Call it before `Stream::launch`. Returns why the device cannot run the kernel, or nothing.
   [[nodiscard]] std::string load_kernel() const;
-  /// Blocks until the work of all its streams has finished, the application's too.
+  /// Blocks until the work of all its streams has finished, the application's too. It fails while one is captured.
   void wait() const;
 
   /// These two run on the default stream, and have finished when they return.
@@ -100,6 +101,7 @@ class TENON_API Device {
   friend class Stream;
 
   [[nodiscard]] Memory allocate(Kind kind, std::size_t bytes) const;
+  [[nodiscard]] Memory map_whole(std::byte* data, std::size_t bytes, bool is_read_only) const;
   /// Owns `handle`, and with it a copy of this device.
   template <class Release>
   [[gnu::visibility("hidden")]] std::shared_ptr<void> own(void* handle, Release release) const;
@@ -159,6 +161,8 @@ class TENON_API Stream {
 
   /// The point after all the work so far.
   [[nodiscard]] Event record() const;
+  /// During a capture: that point in the latest replay of the graph. Nothing if the runtime cannot tell.
+  [[nodiscard]] std::optional<Event> record_replays() const;
   /// Makes later work wait for `event`, without blocking the caller, unless it is another component's.
   void after(const Event& event) const;
   /// Blocks until the work so far has finished.

@@ -3,6 +3,7 @@
 // Include the vendor's header and define GPU(name) to add its prefix first. `Vendor` supplies what really differs:
 //   footprint, Properties, symptoms(status), start(count), locate(pointer), allocate_pinned, release_pinned,
 //   read_only (a flag of HostRegister), call_in_stream, has_kernel(), load_kernel(&function), launch,
+//   perhaps record_replays(event, stream),
 //   and Scope(vendor, device), which makes a device current for as long as it lives.
 #pragma once
 
@@ -113,18 +114,14 @@ class GpuComponent final : public Component {
   }
 
   void* record_event(int device, void* stream) override {
-    GPU(Event_t) event = nullptr;
-    on(device, "record an event", [&] {
-      if (const Status status = GPU(EventCreateWithFlags)(&event, GPU(EventDisableTiming)); status != GPU(Success)) {
-        return status;
-      }
-      const Status status = GPU(EventRecord)(event, as_stream(stream));
-      if (status != GPU(Success)) {
-        (void)GPU(EventDestroy)(event);
-      }
-      return status;
-    });
-    return event;
+    return new_event(device, [&](GPU(Event_t) event) { return GPU(EventRecord)(event, as_stream(stream)); });
+  }
+
+  void* record_replays(int device, void* stream) override {
+    if constexpr (requires { &Vendor::record_replays; }) {
+      return new_event(device, [&](GPU(Event_t) event) { return Vendor::record_replays(event, as_stream(stream)); });
+    }
+    return nullptr;
   }
 
   void destroy_event(int device, void* event) override {
@@ -229,6 +226,22 @@ class GpuComponent final : public Component {
   static std::optional<sdk::ForkGuard>& started_in() {
     static std::optional<sdk::ForkGuard> fork_guard;
     return fork_guard;
+  }
+
+  template <class Record>
+  void* new_event(int device, Record record) {
+    GPU(Event_t) event = nullptr;
+    on(device, "record an event", [&] {
+      if (const Status status = GPU(EventCreateWithFlags)(&event, GPU(EventDisableTiming)); status != GPU(Success)) {
+        return status;
+      }
+      const Status status = record(event);
+      if (status != GPU(Success)) {
+        (void)GPU(EventDestroy)(event);
+      }
+      return status;
+    });
+    return event;
   }
 
   void* kernel_of(int device) {
