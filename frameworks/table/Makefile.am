@@ -28,14 +28,19 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/join.cpp %D%/opening/join.hpp \
   %D%/opening/known_formats.cpp %D%/opening/known_formats.hpp \
   %D%/opening/member_choice.cpp %D%/opening/member_choice.hpp \
+  %D%/opening/not_data.cpp %D%/opening/not_data.hpp \
   %D%/opening/open_parts.cpp \
   %D%/opening/open_source.cpp %D%/opening/open_source.hpp \
+  %D%/opening/part_number.cpp %D%/opening/part_number.hpp \
   %D%/opening/pattern.cpp %D%/opening/pattern.hpp \
+  %D%/opening/saved_dataset.cpp %D%/opening/saved_dataset.hpp \
+  %D%/opening/sequence.cpp %D%/opening/sequence.hpp \
   %D%/rows/column_rows.cpp \
   %D%/rows/huge_pages.cpp %D%/rows/huge_pages.hpp \
   %D%/rows/mapped_files.cpp %D%/rows/mapped_files.hpp \
   %D%/rows/row_source.cpp \
   %D%/rows/segment_rows.cpp %D%/rows/segment_rows.hpp \
+  %D%/rows/subset_rows.cpp %D%/rows/subset_rows.hpp \
   %D%/serving/part.cpp %D%/serving/part.hpp \
   %D%/serving/serve.cpp \
   %D%/serving/shard_info.cpp \

@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -138,13 +139,53 @@ std::uint64_t size_of(const Literal& type) {
   return size;
 }
 
+/// With each of NumPy's dicts in it made a list of fields, in the order of their offsets.
+std::string as_list(const Literal& type) {
+  if (type.kind == Literal::Kind::tuple && type.items.size() == 2) {
+    return fmt::format("({}, {})", as_list(type.items[0]), type.items[1].source);
+  }
+  if (type.kind != Literal::Kind::dict) {
+    return std::string(type.source);
+  }
+  const auto& names = type.at("names").items;
+  const auto& formats = type.at("formats").items;
+  const auto& offsets = type.at("offsets").items;
+  if (formats.size() != names.size() || offsets.size() != names.size()) {
+    throw Malformed("a type's names, formats and offsets differ in number");
+  }
+  const auto number = [](const Literal& it) { return table::bytes_in(it.to_shape(), 1); };
+  std::multimap<std::uint64_t, std::size_t> by_offset;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    by_offset.emplace(number(offsets[i]), i);
+  }
+  std::vector<std::string> fields;
+  std::uint64_t end = 0;
+  const auto pad_to = [&](std::uint64_t offset) {
+    if (offset < end) {
+      throw Malformed("a type's fields overlap, or pass its end");
+    }
+    if (offset > end) {
+      fields.push_back(fmt::format("('', '|V{}')", offset - end));
+    }
+  };
+  for (const auto& [offset, i] : by_offset) {
+    pad_to(offset);
+    const std::string format = as_list(formats[i]);
+    fields.push_back(fmt::format("({}, {})", names[i].source, format));
+    end = offset + size_of(Literal::parse(format));
+  }
+  pad_to(number(type.at("itemsize")));
+  return "[" + sdk::join(fields) + "]";
+}
+
 }  // namespace
 
 DType::DType(std::string_view description) try {
   description = sdk::trim(description);
-  if (description.starts_with('[')) {
-    descr_ = name_ = description;
-    size_ = size_of(Literal::parse(description));
+  if (description.find_first_of("[{") == 0) {
+    name_ = description;
+    descr_ = as_list(Literal::parse(description));
+    size_ = size_of(Literal::parse(descr_));
   } else {
     Scalar scalar = parse_scalar(description);
     descr_ = std::move(scalar.descr);

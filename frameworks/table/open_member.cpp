@@ -8,6 +8,7 @@
 #include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
+#include "frameworks/table/rows/subset_rows.hpp"
 
 namespace tenon::table {
 
@@ -27,6 +28,13 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
   std::ranges::transform(files_, std::back_inserter(versions), &storage::Reader::version);
   std::erase(versions, "");
   version_ = versions.size() > 1 ? sdk::digest(sdk::join(versions)) : sdk::join(versions);
+  if (options.subset && !member_.ragged) {
+    naming(name_, [&] { check_subset(*options.subset, rows()); });
+    cached_ = subset_of(cached_, rows(), *options.subset);
+    member_.source = subset_of(member_.source, rows(), *options.subset);
+    member_.shape.front() = rows_in(*options.subset);
+    member_.segments.clear();
+  }
 }
 
 std::string OpenMember::identity() const {

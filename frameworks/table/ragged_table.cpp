@@ -7,6 +7,7 @@
 
 #include "frameworks/table/cache/cached_rows.hpp"
 #include "frameworks/table/open_member.hpp"
+#include "frameworks/table/rows/subset_rows.hpp"
 
 namespace tenon {
 namespace table {
@@ -106,6 +107,10 @@ struct RaggedTable::Shared {
       ragged = {values.rows(), std::make_shared<table::EqualLengths>(value_shape.front())};
       value_count *= value_shape.front();
       value_shape.erase(value_shape.begin());
+    }
+    if (const auto& subset = options.subset) {
+      table::naming(values.name(), [&] { table::check_subset(*subset, ragged.rows); });
+      ragged = {table::rows_in(*subset), table::subset_of(ragged.ranges, ragged.rows, *subset)};
     }
     value_bytes = table::bytes_in(value_shape, values.dtype().size());
   }

@@ -2,6 +2,7 @@
 FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cpp %D%/param_file.cpp %D%/uri.cpp \
   %D%/safetensors_header.cpp %D%/wire.cpp components/table/safetensors/header.cpp \
   %D%/megatron_index.cpp %D%/table_file.cpp %D%/table_file.hpp components/table/megatron/index.cpp \
+  components/table/megatron/token_type.cpp \
   %D%/torch_pickle.cpp components/table/torch/pickle.cpp components/table/torch/tensors.cpp \
   utils/tenon/id_ambiguity.cpp utils/tenon/id_text.cpp
 if BUILD_table_arrow

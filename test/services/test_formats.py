@@ -1,5 +1,6 @@
 """Files that each format's own library has written, against what that library reads from them."""
 
+import fcntl
 import os
 import pickle
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from children import in_child
 from conftest import OWN_ENVIRONMENT, TESTBED
 
 import tenon
@@ -88,6 +90,48 @@ def test_rows_are_those_that_the_library_reads(expected, parameters):
     assert not os.path.exists("executed")
 
 
+def test_hdf5s_types_are_h5pys(expected):
+    for (file, member), dtype in expected["dtypes"].items():
+        assert str(tenon.Table(file, member=member).dtype) == dtype
+    done = subprocess.run([TOOL, "gather", "types.h5", "--member", "swapped", "--ids", "-", "-o", "out.npy"],
+                          input="0", capture_output=True, text=True)
+    assert "a .npy cannot hold fields" in done.stderr
+
+
+def test_a_stream_that_a_pattern_finds_must_have_its_end(expected):
+    with pytest.raises(tenon.BadFormatError, match="unfinished0: .*no end marker"):
+        tenon.Table("unfinished*")
+    assert tenon.Table(["unfinished0", "unfinished1"])[:].tolist() == [0, 1]
+
+
+def test_an_hdf5_file_is_refused_while_a_writer_has_its_lock(expected, monkeypatch):
+    with open("a.h5") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with pytest.raises(tenon.BadFormatError, match="still being written"):
+            tenon.Table("a.h5", member="plain")
+        monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
+        assert len(tenon.Table("a.h5", member="plain")) == 53
+
+
+def test_a_worker_that_is_forked_during_an_hdf5_open_opens_its_own(expected):
+    stop = threading.Event()
+
+    def keep_opening():
+        while not stop.is_set():
+            tenon.Table("scattered0.h5", member="x")
+
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(keep_opening)
+        try:
+            for _ in range(20):
+                time.sleep(0.003)
+                with in_child(lambda: tenon.Table("a.h5", member="plain")):
+                    pass
+        finally:
+            stop.set()
+        opening.result()
+
+
 def test_members_have_the_shapes_that_tables_get(expected):
     listed = {file: tenon.members(file) for file, _, _ in originals(expected["dense"])}
     for file, member, (type_name, shape, _) in originals(expected["dense"]):
@@ -144,6 +188,8 @@ def test_every_format_is_read_from_every_store(expected, any_store):
     source = [any_store.uri(it) for it in parts] if any_store.kind == "http" else any_store.uri("data*/data-*.arrow")
     require_dense(source, "embedding", expected["dense"]["dataset/data-*.arrow", "embedding"], context)
     table = tenon.RaggedTable(source, context, member="tokens")
+    any_store.put("dataset/state.json", Path("dataset/state.json").read_bytes())
+    require_dense(any_store.uri("dataset"), "label", expected["dense"]["dataset", "label"], context)
     assert table.gather([7499, 3])[1].tolist() == [0, 1, 0, 1, 2]
 
 

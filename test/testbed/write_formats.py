@@ -2,7 +2,7 @@
 
 `expected.pickle` says, by file and member, what those libraries read back, in types that any Python can load:
 "dense" has (type name, shape, bytes), "ragged" has (type name, a value's shape, each row's bytes), and "refused" has
-the cause, and whether a line converts the member.
+the cause, and whether a line converts the member. "dtypes" has some types in full.
 """
 
 import collections
@@ -12,16 +12,18 @@ from pathlib import Path
 
 import datasets
 import h5py
+import netCDF4
 import numpy as np
 import pyarrow as pa
 import scipy.sparse
 import torch
+import torch.distributed.checkpoint
 import torch_geometric
 import zarr
 from pyarrow import feather, parquet
 
 RANDOM = np.random.default_rng(0)
-DENSE, RAGGED, REFUSED = {}, {}, {}
+DENSE, RAGGED, REFUSED, DTYPES = {}, {}, {}, {}
 
 
 def numbers(*shape, dtype="f4"):
@@ -123,6 +125,10 @@ def write_torch():
         refused("odd.pt", name, cause, odd[name].to_dense())
     torch.save(whole, "old", _use_new_zipfile_serialization=False)
     refused("old", "", "before PyTorch 1.6", whole)
+    torch.distributed.checkpoint.save({"a": whole}, checkpoint_id="sharded", no_dist=True)
+    refused("sharded/__0_0.distcp", "a", "torch.distributed.checkpoint", whole)
+    Path("two.pt").write_bytes(Path("plain.pt").read_bytes() * 2)
+    refused("two.pt", "", "several zip archives")
     torch.jit.script(model).save("script.pt")
     refused("script.pt", "embed.weight", "TorchScript", model.embed.weight)
 
@@ -210,7 +216,13 @@ def write_dataset():
     for name, dtype in ("embedding", "f4"), ("image", "u1"), ("label", "i8"):
         dense("dataset/data-*.arrow", name, np.array(back[name], dtype))
     ragged("dataset/data-*.arrow", "tokens", back["tokens"], "int32")
-    refused("dataset", "label", r"name its parts, as in .*dataset/data-\*.arrow")
+    dense("dataset", "label", np.array(back["label"], "i8"))
+    for number in range(2):
+        schema, sink = pa.schema([("x", pa.int8())]), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, schema) as writer:
+            writer.write_table(pa.table({"x": [number]}, schema))
+        Path(f"unfinished{number}").write_bytes(sink.getvalue().to_pybytes()[: None if number else -8])
+    dense("unfinished0", "x", np.zeros(1, "i1"))
 
 
 def write_hdf5():
@@ -263,7 +275,60 @@ def write_hdf5():
     refused("t.zarr", "", "Zarr", cube)
 
 
-for write in write_npz, write_torch, write_arrow, write_dataset, write_hdf5:
+def write_hdf5_types():
+    swapped = np.dtype({"names": ["id", "x"], "formats": ["<i4", ("<f4", (2,))], "offsets": [8, 0]})
+    times = numbers(9, dtype="M8[s]")
+    with h5py.File("types.h5", "w") as file:
+        file["complex"], file["times"] = numbers(9, dtype=">c16"), times.astype(h5py.opaque_dtype(times.dtype))
+        file["swapped"] = numbers(9, 12, dtype="u1").view(swapped)[:, 0]
+        file["nested"] = numbers(9, 13, dtype="u1").view([("a", "u1"), ("b", swapped)])[:, 0]
+        file.create_dataset("enum", data=[2, 1], dtype=h5py.enum_dtype({"FALSE": 1, "TRUE": 2}, "i1"))
+        file.create_dataset("never", (8,), "i4", chunks=(4,), fillvalue=5, fill_time="never")[:4] = 1
+        for name, padding in ("spaces", h5py.h5t.STR_SPACEPAD), ("ended", h5py.h5t.STR_NULLTERM):
+            text, record = h5py.h5t.C_S1.copy(), h5py.h5t.create(h5py.h5t.COMPOUND, 9)
+            text.set_size(4), text.set_strpad(padding)
+            record.insert(b"n", 0, h5py.h5t.STD_U8LE), record.insert(b"s", 1, h5py.h5t.array_create(text, (2,)))
+            for member, kind, data, chunks in [(name, text, b"a   b\0c  d  efgh", None),
+                                               (f"{name} inside", record, b" a   b\0c \0 d  efgh", (1,))]:
+                count = len(data) // kind.get_size()
+                dataset = file.create_dataset(member, (count,), h5py.Datatype(kind), chunks=chunks)
+                dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.frombuffer(data, f"V{kind.get_size()}"), kind)
+    with h5py.File("types.h5") as file:
+        for name, dataset in file.items():
+            dense("types.h5", name, dataset[()])
+            DTYPES["types.h5", name] = str(np.dtype(dataset.dtype.str) if name in ("times", "enum") else dataset.dtype)
+    with h5py.File("grown.h5", "w") as file:
+        file.create_dataset("x", data=numbers(200, 8), chunks=(10, 8))
+    limits = np.array([200, 8, 200, 8], "<u8").tobytes()
+    Path("grown.h5").write_bytes(Path("grown.h5").read_bytes().replace(limits, b"\xff" + limits[1:]))
+    refused("grown.h5", "x", "damaged")
+    with h5py.File("open.h5", "w", libver="v110") as file:
+        file["x"] = numbers(9)
+        file.flush()
+        Path("abandoned.h5").write_bytes(Path("open.h5").read_bytes())
+    refused("abandoned.h5", "x", "its writer died")
+
+
+def write_netcdf():
+    with netCDF4.Dataset("climate", "w") as file:
+        file.createDimension("time", None), file.createDimension("x", 3), file.createDimension("y", None)
+        file.createVariable("time", "f8", ("time",))[:2] = [1, 2]
+        file.createVariable("long", "i4", ("time", "x"))[:5] = numbers(5, 3)
+        file.createVariable("short", "i2", ("time", "x"), fill_value=-1)[:2] = 7
+        file.createVariable("empty", "f4", ("time",))
+        file.createGroup("group").createVariable("wide", "u1", ("x", "y"))[:, :4] = 1
+        file.createVariable("x", "i4", ("y",))[:3] = [4, 5, 6]
+        unsigned, packed = (file.createVariable(name, "i1", ("x",)) for name in ("unsigned", "packed"))
+        unsigned._Unsigned, packed.scale_factor = "true", 0.5
+        unsigned[:], packed[:] = [-56, 1, 2], [1, 2, 3]
+    with netCDF4.Dataset("climate") as file:
+        for name in "time", "long", "short", "empty", "group/wide", "x", "unsigned":
+            dense("climate", name, file[name][:].filled())
+        refused("climate", "packed", "scale_factor", file["packed"][:].filled())
+    refused("climate", "y", "no member")
+
+
+for write in write_npz, write_torch, write_arrow, write_dataset, write_hdf5, write_hdf5_types, write_netcdf:
     write()
 Path("executed").unlink(missing_ok=True)
-Path("expected.pickle").write_bytes(pickle.dumps({"dense": DENSE, "ragged": RAGGED, "refused": REFUSED}))
+Path("expected.pickle").write_bytes(pickle.dumps({"dense": DENSE, "ragged": RAGGED, "refused": REFUSED, "dtypes": DTYPES}))

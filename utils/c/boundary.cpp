@@ -34,6 +34,11 @@ tenon_error* describe_current() {
   }
 }
 
+Subset to_subset(const tenon_subset* given) {
+  const auto [size, first, count, ids] = sized(given, sizeof *given, "source.subset");
+  return {first, count, ids == nullptr ? nullptr : std::make_shared<const std::vector<std::int64_t>>(ids, ids + count)};
+}
+
 }  // namespace
 
 tenon_error* current_error() noexcept {
@@ -78,7 +83,11 @@ std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source*
   }
   const auto text = [](const char* it) { return it == nullptr ? "" : it; };
   const auto layout = source.layout == nullptr ? std::nullopt : std::optional(to_layout(source.layout));
-  return {names, {text(source.member), layout, text(source.offsets), text(source.offsets_member)}};
+  RaggedOptions options{text(source.member), layout, text(source.offsets), text(source.offsets_member)};
+  if (source.subset != nullptr) {
+    options.subset = to_subset(source.subset);
+  }
+  return {names, options};
 }
 
 std::vector<io::Read> to_ranges(const std::uint64_t* offsets, const std::uint64_t* sizes, std::size_t count,

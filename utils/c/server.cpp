@@ -110,6 +110,10 @@ tenon_error* tenon_server_serve_source(tenon_server* server, const char* name, c
     if (serving.layout || !opening.offsets.empty() || !opening.offsets_member.empty()) {
       throw Error(Code::invalid_argument, "give the layout in the source, and serve offsets as a table of their own");
     }
+    if (opening.subset) {
+      throw Error(Code::unsupported,
+                  "a server offers whole sources, and this is a slice, shuffle or filter of one; save it first");
+    }
     serving.layout = opening.layout;
     serving.member = opening.member;
     serve_joined(server_in(server), required(name, "name"), names, serving);

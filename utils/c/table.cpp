@@ -66,7 +66,8 @@ tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_s
     if (!options.offsets.empty() || !options.offsets_member.empty()) {
       throw Error(Code::invalid_argument, "offsets are for tenon_ragged_open");
     }
-    return tenon_table{Table::join(c::owner(context), names, {options.member, options.layout}), c::owner(context)};
+    const Context& owner = c::owner(context);
+    return tenon_table{Table::join(owner, names, {options.member, options.layout, options.subset}), owner};
   });
 }
 
@@ -109,6 +110,26 @@ tenon_error* tenon_buffer_wait(const tenon_context* context, const tenon_buffer*
       accelerator::Device(owner, accelerator::locate(owner, it.bytes().data()).device)
           .borrow_stream(it.stream())
           .wait();
+    }
+  });
+}
+
+tenon_error* tenon_stream_after(const tenon_context* context, int device, void* stream, void* earlier) {
+  return guarded([&] {
+    const accelerator::Device it = to_device(c::owner(context), device);
+    it.borrow_stream(stream).after(it.borrow_stream(earlier).record());
+  });
+}
+
+tenon_error* tenon_stream_is_capturing(const tenon_context* context, const tenon_buffer* out, int* capturing) {
+  return guarded([&] {
+    const Context& owner = c::owner(context);
+    const auto [buffer, stream] = to_output(out);
+    *required(capturing, "the place for the result") = 0;
+    // The default stream cannot be captured.
+    if (stream != nullptr) {
+      const int index = buffer.is_on_device() ? accelerator::locate(owner, buffer.bytes().data()).device : 0;
+      *capturing = to_device(owner, std::max(index, 0)).borrow_stream(stream).is_capturing() ? 1 : 0;
     }
   });
 }

@@ -38,12 +38,29 @@ std::string grouping_cause(std::string_view text) {
          "between ids";
 }
 
-/// Empty cells at the end are only a spreadsheet's padding.
+constexpr std::string_view empty_cell_cause =
+    "a cell is empty, so an id is missing or this heads a column of row numbers; save the ids alone, in pandas with "
+    "index=False, header=False";
+
+/// The number of cells, if the line is a row of a table. A list in brackets is none.
+std::size_t cells_in(const IdLine& line) {
+  const std::string_view text = line.content;
+  const std::size_t delimiter = text.find_first_of(",;") != npos ? text.find_first_of(",;") : text.find('\t');
+  return text.find_first_of("[]()") != npos ? 0
+         : delimiter == npos                ? 1
+                                            : static_cast<std::size_t>(std::ranges::count(text, text[delimiter])) + 1;
+}
+
+/// Before its last id. `ColumnCheck` looks at the other cells.
 bool has_empty_cell(const IdLine& line) {
   if (line.words.empty()) {
     return trim(line.content) == "\"\"";
   }
   std::string_view rest(line.content.begin(), line.words.back().begin());
+  if (line.content.find_first_of(",;") == npos) {
+    const auto skips_cell = [](auto left, auto right) { return between(left, right).find("\t\t") != npos; };
+    return std::ranges::adjacent_find(line.words, skips_cell) != line.words.end();
+  }
   for (std::size_t end = 0; (end = rest.find_first_of(",;")) != npos; rest.remove_prefix(end + 1)) {
     if (rest.substr(0, end).find_first_not_of(" \t\"") == npos) {
       return true;
@@ -70,9 +87,7 @@ std::optional<Ambiguity> ambiguity_in(const IdLine& line) {
     }
   }
   if (has_empty_cell(line)) {
-    return Ambiguity{line.number,
-                     "a cell is empty, so an id is missing or this heads a column of row numbers; save the "
-                     "ids alone, in pandas with index=False, header=False"};
+    return Ambiguity{line.number, std::string(empty_cell_cause)};
   }
   if (has_decimal_comma(line)) {
     return Ambiguity{line.number, quote(trim(line.content)) + " may have a decimal comma; save ids as whole numbers"};
@@ -99,8 +114,23 @@ void ColumnCheck::see(const IdLine& line) {
   }
   numbered_ &= line.words.size() == 2 && first == first_number_ + lines_;
   ++lines_;
+  watch_cells(line);
   watch_grouping(line);
   watch_points(line);
+}
+
+/// A column that is empty in every row is only a spreadsheet's padding, or a comma after each id.
+void ColumnCheck::watch_cells(const IdLine& line) {
+  const std::size_t cells = cells_in(line);
+  if (cells < 2) {
+    return;
+  }
+  const auto [number, ids] = rows_by_cells_.try_emplace(cells, line.number, line.words.size()).first->second;
+  // A list that was wrapped has a comma after each line's last id, but not after the list's.
+  const bool may_end_list = line.content.find(", ") != npos && ids + 1 == cells && line.words.size() == cells;
+  if (ids != line.words.size() && !may_end_list && !empty_cell_) {
+    empty_cell_ = {ids < line.words.size() ? number : line.number, std::string(empty_cell_cause)};
+  }
 }
 
 /// A list like "100,200" looks grouped too, so it takes more: a group like 007, or single ids on other lines, or a
@@ -142,6 +172,9 @@ void ColumnCheck::watch_points(const IdLine& line) {
 
 std::optional<Ambiguity> ColumnCheck::ambiguity() const {
   constexpr std::size_t least_numbered_lines = 3;
+  if (empty_cell_) {
+    return empty_cell_;
+  }
   if (numbered_ && lines_ >= least_numbered_lines) {
     return Ambiguity{first_line_,
                      "the first column counts the lines, so it may be row numbers and not ids; remove it, or "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,13 +26,15 @@ struct IdLine {
 /// Ambiguities that one line is enough for: a missing value, a decimal comma, a quoted number with separators.
 std::optional<Ambiguity> ambiguity_in(const IdLine& line);
 
-/// Ambiguities that take the whole file: thousands separators in a column of ids, and a column of row numbers.
+/// Ambiguities that take the whole file: an id missing from a column, thousands separators, and a column of row
+/// numbers.
 class ColumnCheck {
  public:
   void see(const IdLine& line);
   [[nodiscard]] std::optional<Ambiguity> ambiguity() const;
 
  private:
+  void watch_cells(const IdLine& line);
   void watch_grouping(const IdLine& line);
   void watch_points(const IdLine& line);
 
@@ -39,6 +42,10 @@ class ColumnCheck {
   std::size_t first_line_ = 0;
   std::size_t first_number_ = 0;
   bool numbered_ = true;
+
+  // The first row with so many cells: its line, and how many ids it has.
+  std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_by_cells_;
+  std::optional<Ambiguity> empty_cell_;
 
   std::optional<Ambiguity> grouped_;
   std::size_t groups_ = 0;

@@ -13,6 +13,7 @@
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/uri.hpp>
 
+#include "frameworks/table/opening/not_data.hpp"
 #include "utils/tenon/id_text.hpp"
 
 namespace tenon::cli {
@@ -100,6 +101,9 @@ Ids load_ids(const Context& context, const std::string& source) {
   // By name too, so that a .npy that was cut down to nothing is not taken for an empty list.
   if (bytes.starts_with(npy::magic) || bytes.starts_with(npy::zip_magic) || (bytes.empty() && name.ends_with(".npy"))) {
     return decode_npy(name, bytes);
+  }
+  if (const std::string cause = detail::why_not_data(bytes); !cause.empty()) {
+    throw Error(Code::bad_format, fmt::format("{}: {}", printable(name), cause));
   }
   Ids ids{.values = parse_id_text(name, bytes), .shape = {}};
   ids.shape = {ids.values.size()};

@@ -18,6 +18,11 @@ class Arrow final : public Component {
                                           location.in_python())));
     }
     const Contents contents = read_contents(*location.file, location.head);
+    if (location.must_be_whole && !contents.is_closed) {
+      refuse(
+          "this Arrow stream has no end marker, so its writer was stopped or has not finished. If it is whole, give "
+          "the files as a list, which is taken as it is");
+    }
     // If none of several is named, they are only listed, in an error.
     Location asked = location;
     asked.use = location.member.empty() && contents.schema.columns.size() > 1 ? Use::listing : location.use;

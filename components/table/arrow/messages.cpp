@@ -129,11 +129,12 @@ std::uint64_t add_message(const std::string& metadata, std::uint64_t offset, std
 /// Only a message says where the next one is. But after two of one size, those that follow mostly have it too.
 Contents read_stream(const storage::Reader& file, std::string_view head) {
   Messages messages(file, head);
-  Contents contents{true, read_schema(verified<ipc::Message>(messages.metadata(0), 0).header_as_Schema()), {}};
+  Contents contents{true, read_schema(verified<ipc::Message>(messages.metadata(0), 0).header_as_Schema()), {}, false};
   std::size_t alike = 0;
   for (std::uint64_t offset = 0, last_size = 0; offset != file.size();) {
     const std::string metadata = messages.metadata(offset);
     if (metadata.empty()) {
+      contents.is_closed = true;
       break;
     }
     const std::uint64_t size = add_message(metadata, offset, file.size(), contents);

@@ -33,6 +33,7 @@ struct Contents {
   bool is_stream = false;
   Schema schema;
   std::vector<Batch> batches;  ///< Each has the nodes and buffers that the schema asks for, within the file.
+  bool is_closed = true;       ///< A stream may end between two batches, without its marker.
 };
 
 /// Throws `Code::bad_format`.

@@ -72,11 +72,15 @@ bool next_position(std::span<std::uint64_t> position, std::span<const std::uint6
   return false;
 }
 
+std::shared_ptr<const RowSource> rows_of_chunks(const Context& context, const storage::Reader& file, Chunks chunks) {
+  return column_rows(context, file, columns_of(std::move(chunks)));
+}
+
 void place_chunks(const Context& context, Member& member, const storage::Reader& file, Chunks chunks) {
   const bool has_whole_rows =
       std::ranges::equal(std::span(chunks.shape).subspan(1), std::span(chunks.extents).subspan(1));
   if (!has_whole_rows || std::ranges::count(chunks.offsets, Chunks::unwritten) != 0) {
-    member.source = column_rows(context, file, columns_of(std::move(chunks)));
+    member.source = rows_of_chunks(context, file, std::move(chunks));
     return;
   }
   const std::uint64_t chunk_bytes = bytes_in(chunks.shape, chunks.fill.size());

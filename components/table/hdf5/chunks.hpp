@@ -22,7 +22,10 @@ struct Chunks {
 /// Steps to the next position within `extents`, in C order. Returns false when it is back at the first.
 bool next_position(std::span<std::uint64_t> position, std::span<const std::uint64_t> extents);
 
-/// Gives `member` its segments if the chunks hold whole rows, and otherwise a source that puts rows together.
+/// A source that puts rows together.
+std::shared_ptr<const RowSource> rows_of_chunks(const Context& context, const storage::Reader& file, Chunks chunks);
+
+/// Gives `member` its segments if the chunks hold whole rows, and otherwise such a source.
 void place_chunks(const Context& context, Member& member, const storage::Reader& file, Chunks chunks);
 
 }  // namespace tenon::table::hdf5

@@ -9,7 +9,6 @@
 
 #include <fmt/core.h>
 
-#include <tenon/sdk/fork.hpp>
 #include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/table/component.hpp>
@@ -105,6 +104,8 @@ File::Turn::Turn() {
 File::Turn::~Turn() { end(); }
 
 void File::Turn::begin() {
+  delay_.emplace();
+  began_ = sdk::Clock::now();
   is_in_use = true;
   H5Eget_auto2(H5E_DEFAULT, &print_, &data_);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -113,6 +114,11 @@ void File::Turn::begin() {
 void File::Turn::end() {
   H5Eset_auto2(H5E_DEFAULT, print_, data_);
   is_in_use = false;
+  delay_.reset();
+}
+
+bool File::Turn::should_pause() const {
+  return sdk::ForkDelay::is_fork_waiting() || sdk::Clock::now() - began_ > 200ms;
 }
 
 // Even an interrupted thread needs its turn again, to close the file.
@@ -158,8 +164,8 @@ const std::string* File::bytes_at(std::uint64_t offset, std::size_t size) {
   }
   const auto patience = std::clamp<sdk::Clock::duration>(sdk::Clock::now() - *call_began_, 1ms, 50ms);
   Request& request = pending_.emplace(context_.start(fetch));
-  for (; !request.ready(patience); sdk::interruption_point()) {
-    if (library.get().waiting != 0) {
+  for (const auto asked = sdk::Clock::now(); !request.ready(patience);) {
+    if (library.get().waiting != 0 || sdk::ForkDelay::is_fork_waiting() || sdk::Clock::now() - asked > 200ms) {
       return nullptr;
     }
   }
@@ -170,6 +176,9 @@ const std::string* File::bytes_at(std::uint64_t offset, std::size_t size) {
 }
 
 void File::begin_call() {
+  if (turn_.should_pause()) {
+    pause(sdk::interruption_point);
+  }
   current = this;
   call_began_ = sdk::Clock::now();
 }
@@ -191,9 +200,13 @@ void File::give_way() {
   if (read_error_) {
     request.cancel();
   }
+  pause([&] { request.wait(); });
+}
+
+void File::pause(const std::function<void()>& wait) {
   turn_.pause([&] {
     try {
-      request.wait();
+      wait();
     } catch (...) {
       read_error_ = read_error_ ? read_error_ : std::current_exception();
     }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <utility>
 
+#include <tenon/sdk/fork.hpp>
 #include <tenon/sdk/header_reader.hpp>
 #include <tenon/sdk/wait.hpp>
 
@@ -44,8 +45,8 @@ class File {
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] hid_t id() const { return id_; }
 
-  /// For a call of libhdf5 that reads. If a read is slow while another file waits for its turn, the read fails, and the
-  /// call is made again once the bytes have come.
+  /// For a call of libhdf5 that reads. If a read is slow while another file, a fork or an interruption may be waiting,
+  /// the read fails, and the call is made again once the bytes have come.
   template <class Call>
   auto reading(Call call) {
     for (;; give_way()) {
@@ -76,7 +77,7 @@ class File {
  private:
   friend struct Driver;
 
-  /// Has libhdf5 to itself, and keeps it from printing its errors.
+  /// Has libhdf5 to itself, keeps it from printing its errors, and holds off forks and interruptions.
   class Turn {
    public:
     Turn();
@@ -86,12 +87,15 @@ class File {
 
     /// Lets others have their turns during `wait`, which must not throw.
     void pause(const std::function<void()>& wait);
+    [[nodiscard]] bool should_pause() const;
 
    private:
     void begin();
     void end();
 
     std::unique_lock<std::timed_mutex> lock_;
+    std::optional<sdk::ForkDelay> delay_;
+    sdk::Clock::time_point began_;
     H5E_auto2_t print_ = nullptr;
     void* data_ = nullptr;
   };
@@ -104,6 +108,8 @@ class File {
   /// Returns whether all its reads were answered.
   bool end_call();
   void give_way();
+  /// Between two calls. It throws what `wait` has thrown.
+  void pause(const std::function<void()>& wait);
 
   Context context_;
   HeaderReader reader_;

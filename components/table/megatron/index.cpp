@@ -1,6 +1,6 @@
 #include "index.hpp"
 
-#include <array>
+#include <algorithm>
 #include <atomic>
 #include <bit>
 
@@ -8,8 +8,9 @@
 
 #include <tenon/sdk/file_rows.hpp>
 #include <tenon/sdk/table_parts.hpp>
-#include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
+
+#include "token_type.hpp"
 
 namespace tenon::table::megatron {
 namespace {
@@ -40,6 +41,18 @@ struct Index {
     std::vector<T> values(count);
     file.read(array.offset + first * sizeof(T), std::as_writable_bytes(std::span(values)));
     return values;
+  }
+
+  /// Of `starts` or `documents`.
+  [[nodiscard]] std::uint64_t leading_zeros(const io::Rows& array) const {
+    constexpr std::uint64_t step = 512;
+    for (std::uint64_t first = 0; first < array.count; first += step) {
+      const auto some = read<std::uint64_t>(array, first, std::min(step, array.count - first));
+      if (const auto found = std::ranges::find_if(some, std::identity()); found != some.end()) {
+        return first + static_cast<std::uint64_t>(found - some.begin());
+      }
+    }
+    return array.count;
   }
 
   /// Whether document i is sequence i, and each sequence starts where the one before has ended. It reads all of it.
@@ -78,24 +91,16 @@ Index read_index(HeaderReader& header) {
   return {header.file(), lengths, starts, documents};
 }
 
-/// Forks disagree on which of the codes 6 and 7 is which float, so the size of the tokens decides.
-DType type_of(HeaderReader& header, const Index& index, const storage::Reader& tokens) {
-  constexpr std::array types{"uint8", "int8", "int16", "int32", "int64", "float64", "float32", "uint16"};
-  const std::size_t code = header.number<std::uint8_t>(17);
-  if (code < 1 || code > types.size()) {
-    refuse(fmt::format("its tokens have the type code {}, but only 1 to 8 are known", code));
+/// Only a sequence with tokens shows their size.
+DType type_of(HeaderReader& header, const Index& index, const storage::Reader& tokens, const DType* given) {
+  constexpr std::uint64_t most_empty = 4096;
+  std::uint64_t start = 0;
+  std::uint64_t length = 0;
+  for (std::uint64_t back = 1; length == 0 && back <= std::min(index.lengths.count, most_empty); ++back) {
+    start = header.number<std::uint64_t>(index.starts.end() - 8 * back);
+    length = header.number<std::uint32_t>(index.lengths.end() - 4 * back);
   }
-  const bool is_empty = index.lengths.count == 0;
-  const std::uint64_t last_start = is_empty ? 0 : header.number<std::uint64_t>(index.starts.end() - 8);
-  const std::uint64_t last_length = is_empty ? 0 : header.number<std::uint32_t>(index.lengths.end() - 4);
-  for (const std::size_t meant : {code, code == 6 || code == 7 ? 13 - code : code}) {
-    if (DType type = types[meant - 1]; last_start + last_length * type.size() == tokens.size()) {
-      return type;
-    }
-  }
-  refuse(fmt::format("{} is truncated, or belongs to another index: it has {} bytes, but the last sequence ends at {}",
-                     sdk::printable(tokens.uri()), tokens.size(),
-                     last_start + last_length * DType(types[code - 1]).size()));
+  return token_type(header.number<std::uint8_t>(17), given, tokens, start, length);
 }
 
 class DocumentRanges final : public FileRows {
@@ -133,30 +138,42 @@ class DocumentRanges final : public FileRows {
     }
   }
 
+  /// A sequence must end where the next starts, which shows a hole of zeros in any of the three arrays.
   void gather_any(const RowBatch& batch) const {
     std::vector<ValueRange> documents(batch.size());
     pairs_->gather(batch.into(std::as_writable_bytes(std::span(documents))).shifted(index_.starts.count));
     std::vector<std::int64_t> sequences;
-    for (const auto& [first, end] : documents) {
+    for (std::size_t i = 0; const auto& [first, end] : documents) {
       if (first > end || end > index_.lengths.count) {
         refuse("it is damaged: a document's sequences go backwards, or lead past the last");
       }
+      require_start(batch.ids()[i++], first == 0, documents_at_zero_);
       for (std::uint64_t sequence = first; sequence < end; ++sequence) {
         sequences.push_back(static_cast<std::int64_t>(sequence));
       }
     }
     const auto lengths = index_.read<std::uint32_t>(index_.lengths, sequences);
-    const auto starts = index_.read<std::uint64_t>(index_.starts, sequences);
+    const auto extents = index_.read<ValueRange>(index_.pairs(), sequences);
+    for (std::size_t i = 0; i < sequences.size(); ++i) {
+      const bool is_last = static_cast<std::uint64_t>(sequences[i]) + 1 == index_.lengths.count;
+      if (extents[i].begin + lengths[i] * token_bytes_ != (is_last ? tokens_ * token_bytes_ : extents[i].end)) {
+        refuse("it is damaged: the length of a sequence contradicts where the next one starts");
+      }
+      require_start(sequences[i], extents[i].begin == 0, sequences_at_zero_);
+    }
     for (std::size_t i = 0, next = 0; i < batch.size(); ++i) {
       const std::size_t last = next + (documents[i].end - documents[i].begin);
-      const std::uint64_t begin = next == last ? 0 : starts[next] / token_bytes_;
-      std::uint64_t end = begin;
-      for (; next < last; end += lengths[next++]) {
-        if (starts[next] != end * token_bytes_) {
-          refuse("it is damaged: the sequences of a document do not follow each other");
-        }
-      }
+      const std::uint64_t begin = next == last ? 0 : extents[next].begin / token_bytes_;
+      const std::uint64_t end = next == last ? 0 : extents[last - 1].begin / token_bytes_ + lengths[last - 1];
       store_range({begin, end}, 0, INT64_MAX, batch.target(i));
+      next = last;
+    }
+  }
+
+  /// Only those that follow nothing but empty ones start at 0.
+  static void require_start(std::int64_t position, bool is_zero, std::uint64_t leading_zeros) {
+    if (is_zero && static_cast<std::uint64_t>(position) >= leading_zeros) {
+      refuse("it is damaged: it has zeros in its middle, as a download that was broken off leaves them");
     }
   }
 
@@ -164,15 +181,17 @@ class DocumentRanges final : public FileRows {
   std::shared_ptr<const RowSource> pairs_;
   std::uint64_t token_bytes_;
   std::uint64_t tokens_;
+  std::uint64_t documents_at_zero_ = index_.leading_zeros(index_.documents);
+  std::uint64_t sequences_at_zero_ = index_.leading_zeros(index_.starts);
   mutable std::atomic<std::uint64_t> asked_ = 0;
   mutable std::atomic<bool> is_plain_ = false;
 };
 
 }  // namespace
 
-Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens) {
+Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens, const DType* given) {
   const Index index = read_index(header);
-  const DType type = type_of(header, index, tokens);
+  const DType type = type_of(header, index, tokens, given);
   Member documents{"", type, {tokens.size() / type.size()}, {{tokens}}};
   documents.ragged = {index.documents.count - 1,
                       std::make_shared<DocumentRanges>(context, index, type.size(), documents.shape.front())};

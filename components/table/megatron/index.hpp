@@ -7,6 +7,7 @@
 namespace tenon::table::megatron {
 
 /// A ragged member with a row for each document. The index is read as rows are asked for. Throws `Code::bad_format`.
-Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens);
+/// `given` is the user's type for the tokens, or null.
+Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens, const DType* given);
 
 }  // namespace tenon::table::megatron

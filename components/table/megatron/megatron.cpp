@@ -11,7 +11,8 @@ class Megatron final : public Component {
   std::vector<Member> open(const Location& location) override {
     const std::string name = location.file_name();
     const storage::Reader tokens = location.open_sibling(context(), name.substr(0, name.rfind('.')) + ".bin");
-    return {megatron::documents_of(context(), HeaderReader(*location.file, location.head), tokens)};
+    const DType* const given = location.layout == nullptr ? nullptr : &location.layout->dtype;
+    return {megatron::documents_of(context(), HeaderReader(*location.file, location.head), tokens, given)};
   }
 };
 
@@ -22,4 +23,4 @@ TENON_COMPONENT(tenon::table::Megatron, {.name = "megatron",
                                          .priority = 40,
                                          .summary = "Megatron's token corpora, as .idx with .bin",
                                          .version = TENON_VERSION,
-                                         .keys = "magic:MMIDIDX%00%00"});
+                                         .keys = "magic:MMIDIDX%00%00,layout:MMIDIDX%00%00"});

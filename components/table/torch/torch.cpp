@@ -92,6 +92,12 @@ class Torch final : public Component {
       refuse(needs_converting("it is a plain pickle, as torch.save wrote before PyTorch 1.6",
                               saved_again(location, true)));
     }
+    if (location.file_name().ends_with(".distcp")) {  // Even its only tensor is a piece of one, and has no name.
+      refuse(needs_converting("it is a shard of a torch.distributed.checkpoint",
+                              "from torch.distributed.checkpoint.format_utils import dcp_to_torch_save; import os; "
+                              "dcp_to_torch_save(os.path.dirname(os.path.abspath(" +
+                                  location.in_python() + ")), 'converted.pt')"));
+    }
     Archive archive(location);
     std::vector<Member> members;
     for (Tensor& tensor : find_tensors(archive.pickled())) {

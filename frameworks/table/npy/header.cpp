@@ -57,23 +57,14 @@ std::string to_utf8(std::string_view latin1) {
   return text;
 }
 
-const Literal& entry(const Literal& dict, std::string_view key) {
-  for (std::size_t i = 0; i < dict.items.size(); i += 2) {
-    if (dict.items[i].text == key) {
-      return dict.items[i + 1];
-    }
-  }
-  throw Malformed(fmt::format("it has no '{}'", key));
-}
-
 Array parse_dict(std::string_view text, std::uint64_t offset) try {
   const Literal dict = Literal::parse(text);
   if (dict.kind != Literal::Kind::dict) {
     throw Malformed("it is not a dictionary");
   }
-  const Literal& descr = entry(dict, "descr");
-  const Literal& order = entry(dict, "fortran_order");
-  const Literal& shape = entry(dict, "shape");
+  const Literal& descr = dict.at("descr");
+  const Literal& order = dict.at("fortran_order");
+  const Literal& shape = dict.at("shape");
   if (order.source != "True" && order.source != "False") {
     throw Malformed("fortran_order is neither True nor False");
   }
@@ -120,6 +111,9 @@ std::uint64_t c_position(std::span<const std::uint64_t> shape, std::uint64_t pos
 }
 
 std::string format_header(const DType& dtype, const std::vector<std::uint64_t>& shape) {
+  if (dtype.name().starts_with('{')) {
+    throw Error(Code::unsupported, "a .npy cannot hold fields that are not in the order of their offsets");
+  }
   const std::string& descr = dtype.descr();
   const std::string dict = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
                                        descr.starts_with('[') ? descr : "'" + descr + "'", python_tuple(shape));

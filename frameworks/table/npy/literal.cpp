@@ -107,6 +107,15 @@ class Parser {
 
 Literal Literal::parse(std::string_view text) { return Parser(text).whole(); }
 
+const Literal& Literal::at(std::string_view key) const {
+  for (std::size_t i = 0; i < items.size(); i += 2) {
+    if (items[i].text == key) {
+      return items[i + 1];
+    }
+  }
+  throw Malformed(fmt::format("it has no '{}'", key));
+}
+
 std::vector<std::uint64_t> Literal::to_shape() const {
   std::vector<std::uint64_t> shape;
   for (const Literal& item : kind == Kind::tuple ? std::span(items) : std::span(this, 1)) {

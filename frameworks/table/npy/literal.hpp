@@ -26,6 +26,8 @@ struct Literal {
   /// Throws `Malformed`.
   static Literal parse(std::string_view text);
 
+  /// A dict's value. Throws `Malformed` if it has none.
+  [[nodiscard]] const Literal& at(std::string_view key) const;
   /// A tuple of sizes, or one size. Throws `Malformed`.
   [[nodiscard]] std::vector<std::uint64_t> to_shape() const;
 };

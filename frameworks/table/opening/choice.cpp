@@ -48,8 +48,15 @@ bool has_suffix(const Location& location, std::string_view key) {
   return key.starts_with(kind) && sdk::lower(location.file_name()).ends_with(sdk::lower(key.substr(kind.size())));
 }
 
+bool takes_dtype(const Location& location, std::string_view key) {
+  constexpr std::string_view kind = "layout:";
+  const RawLayout& layout = *location.layout;
+  return key.starts_with(kind) && location.head.starts_with(percent_decoded(key.substr(kind.size()))) &&
+         layout.row_shape.empty() && layout.offset == 0 && !layout.rows;
+}
+
 bool is_key(std::string_view key) {
-  constexpr std::array kinds{"scheme:", "magic:", "magic@", "zip:", "suffix:"};
+  constexpr std::array kinds{"scheme:", "layout:", "magic:", "magic@", "zip:", "suffix:"};
   return key == "layout" || std::ranges::any_of(kinds, [&](const char* kind) { return key.starts_with(kind); });
 }
 
@@ -62,11 +69,14 @@ Component* component_for_scheme(const Context& context, const storage::Uri& uri)
 }
 
 Component& component_for_file(const Context& context, const Location& location) {
-  if (location.layout != nullptr) {
-    refuse_known_header(location.head, location.file->size());
-    return context.select<Component>("layout");
-  }
   const std::vector<std::string> keys = context.keys(Component::framework_name);
+  if (const RawLayout* const layout = location.layout) {
+    const auto own = std::ranges::find_if(keys, std::bind_front(takes_dtype, std::cref(location)));
+    if (own == keys.end()) {
+      refuse_as_rows(*layout, location.head, location.file->size());
+    }
+    return context.select<Component>(own == keys.end() ? "layout" : *own);
+  }
   if (keys.empty()) {
     return context.select<Component>();  // It says where it has looked.
   }
@@ -88,8 +98,8 @@ Component& component_for_file(const Context& context, const Location& location) 
   std::string cause = why_unknown(location);
   if (const auto odd = std::ranges::find_if_not(keys, is_key); odd != keys.end()) {
     cause += fmt::format(
-        "\n  A table component declares the key {}, but a key is scheme:NAME, layout, magic:BYTES, magic@N:BYTES, "
-        "zip:TEXT or suffix:TEXT",
+        "\n  A table component declares the key {}, but a key is scheme:NAME, layout, layout:BYTES, magic:BYTES, "
+        "magic@N:BYTES, zip:TEXT or suffix:TEXT",
         sdk::quote(*odd));
   }
   throw Error(Code::bad_format, cause);

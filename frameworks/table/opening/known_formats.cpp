@@ -11,6 +11,7 @@
 #include <tenon/sdk/npy.hpp>
 #include <tenon/sdk/text.hpp>
 
+#include "frameworks/table/opening/not_data.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 
 namespace tenon::table {
@@ -83,8 +84,14 @@ std::string_view known_format(std::string_view head, std::uint64_t size) {
 
 }  // namespace
 
-void refuse_known_header(std::string_view head, std::uint64_t size) {
-  if (const std::string_view format = known_format(head, size); !format.empty()) {
+void refuse_as_rows(const RawLayout& layout, std::string_view head, std::uint64_t size) {
+  const std::uint64_t data = size - std::min(size, layout.offset);
+  const std::uint64_t row_bytes = std::max<std::uint64_t>(bytes_in(layout.row_shape, layout.dtype.size()), 1);
+  const bool fits_exactly = layout.rows == data / row_bytes && data % row_bytes == 0;
+  if (const std::string cause = detail::why_not_data(head); !cause.empty() && !fits_exactly) {
+    refuse(cause + ". If it does hold rows, give their exact number");
+  }
+  if (const std::string_view format = known_format(head, size); !format.empty() && layout.offset == 0) {
     refuse(
         fmt::format("it is {}, whose header would be taken for rows; leave the dtype and row shape out, or give the "
                     "offset and the number of its rows",
@@ -95,9 +102,6 @@ void refuse_known_header(std::string_view head, std::uint64_t size) {
 std::string why_unknown(std::string_view head, std::uint64_t size) {
   if (size == 0) {
     return "the file is empty: it was truncated, or never written";
-  }
-  if (head.starts_with("\x1f\x8b")) {
-    return "it is compressed with gzip; decompress it first";
   }
   if (const std::string_view format = known_format(head, size); !format.empty()) {
     return fmt::format("it is {}, but none of the table components that 'tenon_info --explain table' lists reads it",
@@ -135,10 +139,8 @@ void refuse_known_directory(const Context& context, const Location& location, co
                     location.in_python())));
   }
   if (is_local && std::filesystem::is_directory(location.uri.path)) {
-    const char* const parts =
-        is_found(context, storage::join(location.given, "state.json")) ? "data-*.arrow" : "part-*.npy";
     throw Error(Code::invalid_argument, "it is a directory; name a file in it, or name its parts, as in " +
-                                            sdk::printable(storage::join(location.given, parts)));
+                                            sdk::printable(storage::join(location.given, "part-*.npy")));
   }
 }
 

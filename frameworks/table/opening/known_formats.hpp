@@ -17,8 +17,8 @@ T number_at(std::string_view bytes, std::uint64_t offset) {
   return value;
 }
 
-/// Throws `Code::bad_format` if it has a well-known header, which would be taken for rows.
-void refuse_known_header(std::string_view head, std::uint64_t size);
+/// Throws `Code::bad_format` if it is plainly something other than the rows that `layout` describes.
+void refuse_as_rows(const RawLayout& layout, std::string_view head, std::uint64_t size);
 
 /// What can be done about a file that no component reads.
 std::string why_unknown(std::string_view head, std::uint64_t size);

@@ -6,7 +6,6 @@
 
 #include <tenon/sdk/text.hpp>
 
-#include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/pattern.hpp"
 #include "frameworks/table/rows/segment_rows.hpp"
 
@@ -71,16 +70,6 @@ std::vector<Member> choose_members(std::vector<Member> members, const Location& 
     check_segments(member, location.file);
   }
   return members;
-}
-
-Member join_members(const Context& context, std::vector<Member> chosen, const Location& location) {
-  if (chosen.size() == 1) {
-    return std::move(chosen.front());
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(chosen, std::back_inserter(names), &Member::name);
-  refuse_gaps(names);
-  return join(context, std::move(chosen), std::string(location.member));
 }
 
 }  // namespace tenon::table

@@ -1,4 +1,4 @@
-// Making one table of the members that the user has named.
+// Choosing the members that the user has named.
 #pragma once
 
 #include <tenon/table/component.hpp>
@@ -7,9 +7,6 @@ namespace tenon::table {
 
 /// The only member, the one of that name, or those that the pattern matches, in natural order. Each can be read.
 std::vector<Member> choose_members(std::vector<Member> members, const Location& location);
-
-/// Of what `choose_members` gave.
-Member join_members(const Context& context, std::vector<Member> chosen, const Location& location);
 
 void sort_naturally(std::vector<Member>& members);
 

@@ -1,5 +1,6 @@
 // Several sources as one.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -12,6 +13,8 @@
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/opening/pattern.hpp"
+#include "frameworks/table/opening/saved_dataset.hpp"
+#include "frameworks/table/opening/sequence.hpp"
 
 namespace tenon::table {
 namespace {
@@ -52,30 +55,57 @@ Member list_joined(const Context& context, const std::string& name, std::vector<
   }
 }
 
-/// Members that are numbered through all the files, as a model's are, must follow each other across them too.
-void refuse_gaps_between(const std::vector<OpenSource>& parts) {
+/// Members that are numbered through all the files, as a model's are, must follow each other across them too. A list of
+/// files may leave the first and the last out.
+void require_members_in_sequence(std::span<const OpenSource> parts, std::string_view pattern, bool is_list) {
   std::vector<std::string> names;
   for (const OpenSource& part : parts) {
     std::ranges::copy(part.chosen, std::back_inserter(names));
   }
+  if (pattern.find('*') == std::string_view::npos || std::ranges::count(names, pattern) != 0) {
+    return;
+  }
+  pattern.remove_prefix(pattern.starts_with('/') && !names.front().starts_with('/') ? 1 : 0);
+  const Extent extent = is_list ? Extent::stretch : Extent::whole;
   if (std::set(names.begin(), names.end()).size() == names.size()) {
-    refuse_gaps(names);
+    require_sequence(names, pattern, extent);
+    return;
+  }
+  for (const OpenSource& part : parts) {
+    require_sequence(part.chosen, pattern, extent);
   }
 }
 
-}  // namespace
+/// With the files of each saved dataset in place of its directory, or nothing if there is none.
+std::optional<std::vector<SourceFile>> with_saved_datasets(const Context& context,
+                                                           std::span<const SourceFile> sources) {
+  std::vector<std::vector<std::string>> saved(sources.size());
+  sdk::Threads(context).for_each(sources.size(), parts_at_once, [&](std::size_t i) {
+    const bool is_match = sources[i].must_be_whole && !sources[i].name.ends_with("state.json");
+    saved[i] = is_match ? std::vector<std::string>() : saved_files(context, sources[i].name);
+  });
+  if (std::ranges::all_of(saved, std::ranges::empty)) {
+    return std::nullopt;
+  }
+  std::vector<SourceFile> files;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (saved[i].empty()) {
+      files.push_back(sources[i]);
+    }
+    std::ranges::transform(saved[i], std::back_inserter(files), [](auto& name) { return SourceFile{name, true}; });
+  }
+  return files;
+}
 
-OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
-                        Use use) {
-  if (sources.empty()) {
-    throw Error(Code::invalid_argument, "the list of sources is empty");
-  }
-  std::vector<std::string> files;
-  for (const std::string& source : sources) {
-    std::ranges::move(expand(context, source), std::back_inserter(files));
-  }
+/// `files` are those of `sources`.
+OpenSource open_files(const Context& context, std::span<const std::string> sources, std::span<const SourceFile> files,
+                      const OpenOptions& options, Use use) {
   if (files.size() == 1) {
-    return open_source(context, files.front(), options, use, false);
+    OpenSource only = open_source(context, files.front(), options, use, false);
+    if (use != Use::listing) {
+      naming(only.name, [&] { require_members_in_sequence({&only, 1}, options.member, false); });
+    }
+    return only;
   }
   std::vector<OpenSource> parts(files.size());
   sdk::Threads(context).for_each(parts.size(), parts_at_once, [&](std::size_t i) {
@@ -86,10 +116,10 @@ OpenSource open_sources(const Context& context, std::span<const std::string> sou
   // The lists of one part may happen to be equally long.
   if (use == Use::table && std::ranges::any_of(parts, [](const auto& it) { return is_ragged(it.members.front()); })) {
     parts.clear();
-    return open_sources(context, sources, options, Use::ragged);
+    return open_files(context, sources, files, options, Use::ragged);
   }
-  if (use != Use::listing && !options.member.empty()) {
-    naming(whole.name, [&] { refuse_gaps_between(parts); });
+  if (use != Use::listing) {
+    naming(whole.name, [&] { require_members_in_sequence(parts, options.member, sources.size() > 1); });
   }
   std::map<std::string, std::vector<Member>> by_name;
   for (OpenSource& part : parts) {
@@ -106,6 +136,34 @@ OpenSource open_sources(const Context& context, std::span<const std::string> sou
     }));
   }
   return whole;
+}
+
+}  // namespace
+
+OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
+                        Use use) {
+  if (sources.empty()) {
+    throw Error(Code::invalid_argument, "the list of sources is empty");
+  }
+  std::vector<SourceFile> files;
+  for (const std::string& source : sources) {
+    for (const std::string& name : expand(context, source)) {
+      files.push_back({name, name != source});
+    }
+  }
+  try {
+    return open_files(context, sources, files, options, use);
+  } catch (const Error& error) {
+    // A service cannot say what is a directory, so a saved dataset is looked for only once a source has failed to open.
+    constexpr std::array as_directory{Code::invalid_argument, Code::not_found, Code::permission_denied,
+                                      Code::bad_format, Code::unsupported};
+    if (std::ranges::count(as_directory, error.code()) != 0) {
+      if (const auto saved = with_saved_datasets(context, files)) {
+        return open_files(context, sources, *saved, options, use);
+      }
+    }
+    throw;
+  }
 }
 
 }  // namespace tenon::table

@@ -9,13 +9,21 @@
 #include <tenon/storage/names.hpp>
 
 #include "frameworks/table/opening/choice.hpp"
+#include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/known_formats.hpp"
 #include "frameworks/table/opening/member_choice.hpp"
+#include "frameworks/table/opening/not_data.hpp"
 
 namespace tenon::table {
 namespace {
 
 constexpr std::uint64_t head_bytes = 4096;
+
+std::string head_of(const storage::Reader& file) {
+  std::string head(std::min(head_bytes, file.size()), '\0');
+  file.read(0, std::as_writable_bytes(std::span(head)));
+  return head;
+}
 
 storage::Reader open_file(const Context& context, const Location& location) try {
   return {context, location.given};
@@ -36,6 +44,16 @@ std::vector<Member> open_chosen(Component& component, const Location& location) 
   return location.use == Use::listing ? members : choose_members(std::move(members), location);
 }
 
+std::vector<Member> open_by_content(const Context& context, const Location& location) try {
+  return open_chosen(component_for_file(context, location), location);
+} catch (const Error& error) {
+  const bool is_plain = error.code() == Code::bad_format && location.layout == nullptr;
+  if (const std::string cause = is_plain ? detail::why_not_data(location.head) : ""; !cause.empty()) {
+    refuse(cause);
+  }
+  throw;
+}
+
 }  // namespace
 
 storage::Reader Location::open_sibling(const Context& context, std::string_view name) const {
@@ -44,6 +62,9 @@ storage::Reader Location::open_sibling(const Context& context, std::string_view 
   const std::size_t slash = path.rfind('/');
   storage::Reader sibling(context,
                           storage::join(slash == std::string_view::npos ? "." : path.substr(0, slash + 1), name));
+  if (const std::string cause = detail::why_not_data(head_of(sibling)); !cause.empty()) {
+    refuse(fmt::format("{}: {}", sdk::printable(sibling.uri()), cause));
+  }
   if (sibling.file() != nullptr) {
     sibling.file()->close_if_scarce();
   }
@@ -57,24 +78,24 @@ std::string Location::file_name() const {
 
 std::string Location::in_python() const { return sdk::python_string(uri.scheme == "file" ? uri.path : uri.text); }
 
-OpenSource open_source(const Context& context, const std::string& source, const OpenOptions& options, Use use,
+OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use,
                        bool is_part) {
-  Location location{.given = source,
-                    .uri = storage::Uri::parse(source),
+  Location location{.given = source.name,
+                    .uri = storage::Uri::parse(source.name),
                     .layout = options.layout ? &*options.layout : nullptr,
                     .member = options.member,
-                    .use = use};
+                    .use = use,
+                    .must_be_whole = source.must_be_whole};
   Component* const for_scheme = component_for_scheme(context, location.uri);
   OpenSource opened{.name = location.uri.text, .files = {}, .members = {}};
   if (for_scheme != nullptr) {
     opened.members = naming(opened.name, [&] { return open_chosen(*for_scheme, location); });
   } else {
     const storage::Reader file = opened.files.emplace_back(open_file(context, location));
-    std::string head(options.layout && options.layout->offset != 0 ? 0 : std::min(head_bytes, file.size()), '\0');
-    file.read(0, std::as_writable_bytes(std::span(head)));
+    const std::string head = head_of(file);
     location.file = &file;
     location.head = head;
-    opened.members = naming(opened.name, [&] { return open_chosen(component_for_file(context, location), location); });
+    opened.members = naming(opened.name, [&] { return open_by_content(context, location); });
     if (is_part && file.file() != nullptr) {
       file.file()->close_if_scarce();
     }
@@ -89,7 +110,9 @@ OpenSource open_source(const Context& context, const std::string& source, const 
   }
   if (use != Use::listing) {
     std::ranges::transform(opened.members, std::back_inserter(opened.chosen), &Member::name);
-    opened.members = {naming(opened.name, [&] { return join_members(context, std::move(opened.members), location); })};
+    if (opened.members.size() > 1) {
+      opened.members = {naming(opened.name, [&] { return join(context, std::move(opened.members), options.member); })};
+    }
   }
   return opened;
 }

@@ -12,12 +12,17 @@ struct OpenSource {
   std::vector<std::string> chosen{};  ///< The names of the members that were joined into the one.
 };
 
-/// One source, which is no pattern. Unless it is for a listing, it has exactly one member, which can be read.
-/// One of very many is told so by `is_part`.
-OpenSource open_source(const Context& context, const std::string& source, const OpenOptions& options, Use use,
+/// A source that is neither a pattern nor a directory.
+struct SourceFile {
+  std::string name;
+  bool must_be_whole = false;  ///< As in `Location`.
+};
+
+/// Unless it is for a listing, it has exactly one member, which can be read. One of very many is told so by `is_part`.
+OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use,
                        bool is_part);
 
-/// The same for sources and patterns, whose parts are opened side by side and joined.
+/// The same for any sources, whose parts are opened side by side and joined.
 OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                         Use use);
 

@@ -12,37 +12,10 @@
 #include <tenon/storage/names.hpp>
 
 #include "frameworks/table/opening/choice.hpp"
-#include "frameworks/table/opening/open_source.hpp"
+#include "frameworks/table/opening/sequence.hpp"
 
 namespace tenon::table {
 namespace {
-
-constexpr std::string_view digits = "0123456789";
-
-/// Removes all up to the end of the number that starts at `start`.
-std::optional<std::uint64_t> take_number(std::string_view& name, std::size_t start) {
-  const std::size_t end = std::min(name.find_first_not_of(digits, start), name.size());
-  return sdk::to_number<std::uint64_t>(std::exchange(name, name.substr(end)).substr(start, end - start));
-}
-
-/// Names that differ in one number only must follow each other. So must a padded number with a hash after it.
-bool has_gap(std::string_view before, std::string_view after) {
-  const auto common = static_cast<std::size_t>(std::ranges::mismatch(before, after).in1 - before.begin());
-  const std::size_t start = before.substr(0, common).find_last_not_of(digits) + 1;
-  const bool is_padded = before.substr(start).starts_with("00");
-  const auto first = take_number(before, start);
-  const auto second = take_number(after, start);
-  const auto is_apart = [](std::string_view rest) { return rest.find_first_of("-_.") == 0; };
-  const bool only_numbers_count = before == after || (is_padded && is_apart(before) && is_apart(after));
-  return first && second && only_numbers_count && *second != *first + 1 && (*second != *first || before == after);
-}
-
-/// The 12 in "data-00003-of-00012.arrow".
-std::optional<std::uint64_t> stated_count(std::string_view name) {
-  name.remove_prefix(name.rfind('/') + 1);
-  const std::size_t at = name.rfind(name.find("_of_") == std::string_view::npos ? "-of-" : "_of_");
-  return at == std::string_view::npos ? std::nullopt : take_number(name, at + 4);
-}
 
 bool exists(const Context& context, const std::string& uri) try {
   (void)storage::stat(context, uri);
@@ -87,19 +60,6 @@ bool is_naturally_before(const std::string& one, const std::string& other) {
   return strverscmp(one.c_str(), other.c_str()) < 0;
 }
 
-void refuse_gaps(const std::vector<std::string>& names, std::string_view advice) {
-  if (const auto gap = std::ranges::adjacent_find(names, has_gap); gap != names.end()) {
-    refuse(fmt::format("a gap: '{}' is followed by '{}'", sdk::printable(*gap), sdk::printable(*std::next(gap)))
-               .append(advice));
-  }
-  const auto count = stated_count(names.front());
-  if (count > names.size() && std::ranges::all_of(names, [&](const auto& it) { return stated_count(it) == count; })) {
-    refuse(fmt::format("a gap: only {} of {} parts are there, from '{}' to '{}'", names.size(), count.value_or(0),
-                       sdk::printable(names.front()), sdk::printable(names.back()))
-               .append(advice));
-  }
-}
-
 std::vector<std::string> expand(const Context& context, const std::string& source) {
   const storage::Uri uri = storage::Uri::parse(source);
   if (uri.path.find('*') == std::string::npos || component_for_scheme(context, uri) != nullptr) {
@@ -119,7 +79,12 @@ std::vector<std::string> expand(const Context& context, const std::string& sourc
   std::ranges::sort(found, is_naturally_before);
   std::vector<std::string> shown;
   std::ranges::transform(found, std::back_inserter(shown), [](const auto& it) { return storage::Uri::parse(it).text; });
-  naming(uri.text, [&] { refuse_gaps(shown, "; if that is meant, give the files as a list"); });
+  try {
+    require_sequence(shown, storage::Uri::parse(origin + uri.path).text, Extent::whole);
+  } catch (const Error& error) {
+    refuse(fmt::format("{}: {}. If these files are meant, give them as a list, which is taken as it is",
+                       sdk::printable(uri.text), error.what()));
+  }
   return found;
 }
 

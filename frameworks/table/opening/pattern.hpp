@@ -15,11 +15,8 @@ bool matches(std::string_view pattern, std::string_view name);
 /// "part2" comes before "part10".
 bool is_naturally_before(const std::string& one, const std::string& other);
 
-/// Throws `Code::bad_format` if numbered `names` leave one out, or are out of order.
-void refuse_gaps(const std::vector<std::string>& names, std::string_view advice = {});
-
 /// The files that `source` stands for, in natural order: itself, unless it is a pattern. One that matches nothing
-/// throws `Code::not_found`.
+/// throws `Code::not_found`, and one whose matches are not one complete sequence `Code::bad_format`.
 std::vector<std::string> expand(const Context& context, const std::string& source);
 
 }  // namespace tenon::table

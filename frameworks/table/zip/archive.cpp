@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <exception>
 #include <optional>
 
@@ -75,8 +76,38 @@ struct ZipArchive::State {
   std::vector<Entry> entries;
 };
 
+namespace {
+
+/// The last archive in a file counts its offsets from its own start, so its directory does not end where it should.
+/// libzip would take an earlier archive for the whole.
+void refuse_several_archives(HeaderReader& file) {
+  constexpr std::uint64_t end_record = 22;
+  constexpr std::uint64_t locator = 20;
+  constexpr std::uint64_t end_record_64 = 56;
+  std::uint64_t end = file.file().size() - std::min(file.file().size(), end_record);
+  if (end < locator + end_record_64) {
+    return;
+  }
+  const std::string tail = file.read(end - locator - end_record_64, end_record_64 + locator + end_record);
+  const auto number = [&]<class T>(T value, std::uint64_t at) {
+    return std::memcpy(&value, &tail[at], sizeof value), value;
+  };
+  std::uint64_t stated =
+      std::uint64_t{number(0U, end_record_64 + locator + 12)} + number(0U, end_record_64 + locator + 16);
+  if (tail.starts_with("PK\6\6")) {
+    stated = number(0UL, 40) + number(0UL, 48);
+    end -= locator + end_record_64;
+  }
+  if (tail.substr(end_record_64 + locator).starts_with("PK\5\6") && stated < end) {
+    refuse("it is damaged, or holds several zip archives in a row, as a .distcp of PyTorch does");
+  }
+}
+
+}  // namespace
+
 ZipArchive::ZipArchive(HeaderReader file) : state_(std::make_unique<State>(std::move(file))) {
   State& it = *state_;
+  refuse_several_archives(it.file);
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t* const source = zip_source_function_create(State::call, &it, &error);

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 /* Grows with each release that adds to this header. */
-#define TENON_C_API_LEVEL 2
+#define TENON_C_API_LEVEL 3
 
 #define TENON_C_API __attribute__((visibility("default")))
 #define TENON_CHECKED __attribute__((visibility("default"), warn_unused_result))
@@ -150,6 +150,14 @@ typedef struct tenon_layout {
 TENON_CHECKED tenon_error* tenon_table_open(const tenon_context* context, const char* source,
                                             const tenon_layout* layout, tenon_table** table);
 
+/* Some of a source's rows, as a table of their own. From level 3. */
+typedef struct tenon_subset {
+  size_t size;
+  uint64_t first;
+  uint64_t count;
+  const int64_t* ids; /* NULL, or in place of the rows from `first` on, the ids of `count` rows. They are copied. */
+} tenon_subset;
+
 /* All that a table can be opened from. From level 2. */
 typedef struct tenon_source {
   size_t size;
@@ -159,6 +167,7 @@ typedef struct tenon_source {
   const tenon_layout* layout;
   const char* offsets;        /* For a ragged table in CSR form: the source of its offsets, or NULL. */
   const char* offsets_member; /* Which member those are. Without `offsets`, it is one of `names`. */
+  const tenon_subset* subset; /* NULL for all rows. From level 3. */
 } tenon_source;
 
 TENON_CHECKED tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_source* source,
@@ -225,6 +234,13 @@ typedef struct tenon_ids {
   int bits;      /* 32 or 64. They are signed. */
   int on_device; /* Not 0 for a GPU's memory. */
 } tenon_ids;
+
+/* Makes later work in `stream` wait for the work that is now in `earlier`, and returns at once. Both are streams of
+ * `device`, or NULL for its default one. From level 3. */
+TENON_CHECKED tenon_error* tenon_stream_after(const tenon_context* context, int device, void* stream, void* earlier);
+/* Sets `*capturing` to whether a gather into `out` would be recorded in a graph, and not run. From level 3. */
+TENON_CHECKED tenon_error* tenon_stream_is_capturing(const tenon_context* context, const tenon_buffer* out,
+                                                     int* capturing);
 
 /* As tenon_table_gather. Ids on a GPU are read after the work in `out->stream`, which a host buffer may have too. */
 TENON_CHECKED tenon_error* tenon_table_gather_ids(const tenon_table* table, const tenon_ids* ids,

@@ -88,16 +88,20 @@ struct TENON_API Location {
   std::string_view given;  ///< As typed, so it may hold a login. Use `uri.text` in messages.
   storage::Uri uri;
   const storage::Reader* file = nullptr;  ///< Null if the component was chosen for the scheme.
-  std::string_view head{};                ///< The file's first 4 KiB, unless a layout with an offset was given.
+  std::string_view head{};                ///< The file's first 4 KiB.
   const RawLayout* layout = nullptr;      ///< Null unless the user described the rows.
   std::string_view member{};              ///< The name or pattern that the user gave.
   Use use = Use::table;
+  /// A pattern or a manifest led to it, not the user. It must then show that its writer finished, since a part that
+  /// ends early would shift the rows after it.
+  bool must_be_whole = false;
 
   /// A component may leave out the members that are not wanted, if that saves work.
   [[nodiscard]] bool wants(std::string_view name) const;
   /// Without its directory.
   [[nodiscard]] std::string file_name() const;
-  /// The file `name` beside this one, which may be one of thousands. A name that would lead elsewhere throws.
+  /// The file `name` beside this one, which may be one of thousands. A name that would lead elsewhere throws, and so
+  /// does a file that only stands in for the data, such as a Git LFS pointer.
   [[nodiscard]] storage::Reader open_sibling(const Context& context, std::string_view name) const;
   /// The path or URI as a Python string, for `needs_converting`.
   [[nodiscard]] std::string in_python() const;
@@ -106,7 +110,8 @@ struct TENON_API Location {
 /// Its declaration's `keys` say which sources it gets, so that no other source loads it. They are tried in this order:
 ///
 ///     scheme:NAME       a URI with that scheme
-///     layout            a file whose `RawLayout` the user gives
+///     layout:BYTES      a file that starts with BYTES, and of which the user gives only the dtype
+///     layout            any other file whose `RawLayout` the user gives
 ///     magic:BYTES       a file that starts with BYTES, in which %HH is a byte in hex
 ///     magic@N:BYTES     the same at offset N, within the first 4 KiB
 ///     zip:.EXT          a zip archive whose first entry has such a name

@@ -13,6 +13,7 @@ struct RaggedOptions {
   std::string offsets{};
   /// Which member those are. Without `offsets`, it is one of the values' own source.
   std::string offsets_member{};
+  std::optional<Subset> subset{};  ///< Of the rows.
 };
 
 struct RaggedRows {

@@ -26,11 +26,20 @@ struct RawLayout {
   std::optional<std::uint64_t> rows{};  ///< Without it, all that follows `offset` must be a whole number of rows.
 };
 
+/// Some of a source's rows, as a table of their own: a split of a dataset, or its shuffle.
+struct Subset {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  /// In place of that range: row i is the source's row `ids[i]`.
+  std::shared_ptr<const std::vector<std::int64_t>> ids{};
+};
+
 struct OpenOptions {
   /// Which array of a source that holds several. With `*`, all that match are joined along their first axis, in
   /// natural order.
   std::string member{};
   std::optional<RawLayout> layout{};
+  std::optional<Subset> subset{};
 };
 
 struct MemberInfo {
@@ -52,7 +61,8 @@ class TENON_API Table {
  public:
   /// Opens a file by path or storage URI, or a served table by `tenon://HOST:PORT[,HOST:PORT...]/NAME` or
   /// `tenon:///NAME`. A file that is damaged, cut short or holds objects throws `Code::bad_format`, and so do owners
-  /// that do not make one table together. A path with `*` stands for the files that match, joined in natural order.
+  /// that do not make one table together. A path with `*` stands for the files that match, joined in natural order,
+  /// and a directory from Hugging Face's `save_to_disk` for the files that it lists.
   Table(const Context& context, std::string_view source);
   Table(const Context& context, std::string_view source, const RawLayout& layout);
   static Table open(const Context& context, std::string_view source, const OpenOptions& options);
@@ -104,8 +114,8 @@ class TENON_API Table {
   /// A row whose id is out of range, or that cannot be read, is zeroed. The error is thrown by `synchronize`, or by the
   /// table's next call in its place. Returns a number for `finished`, or 0 if it was captured.
   std::uint64_t enqueue(const IdBuffer& ids, const Buffer& out, void* stream = nullptr) const;
-  /// Waits for what was enqueued, and throws its first error. Once a gather has been captured, it waits for all of that
-  /// device's work.
+  /// Waits for what was enqueued, and throws its first error. That includes the latest replay of each graph; with HIP
+  /// it must wait for all of the device's work for that.
   void synchronize() const;
   /// Every `enqueue` up to this number is known to have finished. `enqueue` and `synchronize` advance it.
   [[nodiscard]] std::uint64_t finished() const;
