@@ -76,6 +76,9 @@ for is_pinned in False, True:
     cuda.cudaStreamBeginCapture(stream, 0)
     table.enqueue(on_device, out)
     table.enqueue(on_host, other)
+    for converted in [0, 0], np.zeros(2, np.uint8), np.zeros(4, np.int64)[::2]:
+        with pytest.raises(ValueError, match="replay a copy"):
+            table.enqueue(converted, other)
     cuda.cudaStreamEndCapture(stream, ctypes.byref(graph))
     del table
     gc.collect()
@@ -94,7 +97,7 @@ for fault, cause in [("1", "wrong rows for a sample"), ("2", "cannot load the ke
 if has_kernel:
     os.environ["FAKE_REGISTER"] = "801"
     table, context, _ = open_table()
-    with pytest.raises(tenon.Error, match=r"cannot pin .*register a read-only mapping.*\(801\).*still works unpinned"):
+    with pytest.raises(tenon.Error, match=r"cannot pin .*register memory.*\(801\).*still works unpinned"):
         table.pin(0)
     assert is_staged(table, context)
     del os.environ["FAKE_REGISTER"]
@@ -107,7 +110,9 @@ def imitate_pytorch(torch):
         is_cuda = True
 
         def __dlpack_device__(self):
-            return 2, 0
+            raise RuntimeError("it serves only the current GPU, and no forked worker")
+
+        __dlpack__ = __dlpack_device__
 
         def get_device(self):
             return 0
@@ -127,6 +132,10 @@ def imitate_pytorch(torch):
         cuda.cudaStreamSynchronize(stream)
         assert np.array_equal(out.get(), whole[later]), "it ran in the current stream"
     assert np.array_equal(table.gather(tensor_of(ids), stream=stream.value), whole[later])
+    cuda.cudaMemsetAsync(out.memory, 0, ctypes.c_size_t(out.like.nbytes), stream)
+    table.gather([4, 3], tensor_of(out))
+    cuda.cudaStreamSynchronize(stream)
+    assert np.array_equal(out.get(), whole[[4, 3]]), "the default stream has waited for the current one"
 
 
 if importlib.util.find_spec("torch"):

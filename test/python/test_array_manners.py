@@ -39,6 +39,49 @@ def test_indices(table, array, index, monkeypatch):
     assert type(table[index]) is type(array[index]) and np.array_equal(table[index], array[index])
 
 
+@pytest.mark.parametrize("shape", [(6,), (6, 3), (6, 3, 2)])
+def test_any_index_gives_what_numpy_gives_or_an_error(tmp_path, shape, monkeypatch):
+    monkeypatch.setattr("tenon._indexing._BLOCK_BYTES", 10)
+    np.save(tmp_path / "t.npy", array := np.arange(np.prod(shape)).reshape(shape))
+    table, random, answered = tenon.Table(tmp_path / "t.npy"), np.random.default_rng(0), 0
+    items = [None, ..., ..., True, False, np.True_, 0, 1, -1, 9, np.array(1), [1, 0], (0, 1), [[0], [1]], [], 1.0, "x",
+             [True, False], [True, False, True], np.ones((3, 2), bool), np.ones(6, bool), *np.s_[:, :, 1:, ::-2, 4:1]]
+    for _ in range(4000):
+        index = tuple(items[i] for i in random.integers(0, len(items), random.integers(0, 5)))
+        index = index[0] if len(index) == 1 and random.random() < 0.5 else index
+        try:
+            found = table[index]
+        except (tenon.Error, IndexError):
+            continue
+        wanted, answered = array[index], answered + 1
+        assert (type(found), found.shape, found.tolist()) == (type(wanted), wanted.shape, wanted.tolist()), index
+    assert answered > 1000
+
+
+def test_comparing_with_a_number_is_no_false_mask(table):
+    for compare in lambda: table == 0, lambda: 0.5 != table:
+        with pytest.raises(TypeError, match="element by element"):
+            compare()
+    assert table in {table} and table == table and table != "table"
+
+
+def test_a_subclasss_rows_are_used_once(path, array):
+    class Doubled(tenon.Table):
+        def __getitem__(self, index):
+            return 2 * super().__getitem__(index)
+
+    class Batched(Doubled):
+        def __getitem__(self, index):
+            return super().__getitem__(index)
+
+        def __getitems__(self, ids):
+            return [2 * row for row in super().__getitems__(ids)]
+
+    for table in Doubled(path), Batched(path):
+        assert np.array_equal(table.__getitems__([5, 0]), 2 * array[[5, 0]]) and np.array_equal(list(table), 2 * array)
+        assert np.array_equal(table[2:9, 1], 2 * array[2:9, 1])
+
+
 def test_sizes_and_iteration(table, array, monkeypatch):
     monkeypatch.setattr("tenon._indexing._BLOCK_BYTES", 5000)
     assert (table.ndim, table.size, table.nbytes) == (array.ndim, array.size, array.nbytes)

@@ -96,13 +96,21 @@ def test_safetensors_files_and_the_types_that_numpy_lacks(conda):
     conda(Path(__file__).with_name("with_safetensors.py"), TOOL)
 
 
+def test_datasets_of_hugging_face(conda, tmp_path):
+    require_component("arrow", "table")
+    conda(Path(__file__).with_name("with_datasets.py"), HF_HOME=str(tmp_path), HF_HUB_OFFLINE="1",
+          HF_DATASETS_OFFLINE="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
+
+
 def test_importing_tenon_imports_no_framework(conda):
     conda("-c", "import sys, tenon; assert not {'torch', 'torch_geometric'} & {*sys.modules}")
 
 
 @pytest.mark.parametrize("checks", [["types_shapes_and_copies", "compiled_without_a_break", "distributed",
-                                     "graphs_read_the_present_table"],
-                                    ["heterogeneous", "side_by_side"]], ids=["torch", "pyg"])
+                                     "graphs_read_the_present_table", "every_tracer_sees_the_gather",
+                                     "a_batch_is_a_list"],
+                                    ["heterogeneous", "side_by_side", "what_pyg_would_get_wrong_is_refused",
+                                     "sampling_by_time"]], ids=["torch", "pyg"])
 def test_modules_and_stores(conda, tmp_path, checks):
     require_component("torch", "table")
     conda(Path(__file__).with_name("with_pytorch.py"), *checks, TORCHINDUCTOR_CACHE_DIR=str(tmp_path), CXX="g++",

@@ -80,7 +80,8 @@ def entry(shape=(2,), offsets=(0, 8)):
     (pack({"x": entry(shape=[-2])}, bytes(8)), "not a list of sizes"),
     (pack({"x": entry(shape=[2**62, 4], offsets=[0, 0])}, b""), "larger than any file"),
     (pack({"x": 1}, b""), "header is damaged"),
-    (b"version https://git-lfs.github.com/spec/v1\n", "no safetensors file"),
+    (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+    (b"some text that is long enough\n", "no safetensors file"),
     (b"", "truncated"),
 ])
 def test_a_damaged_file_is_refused(content, cause):

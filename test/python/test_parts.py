@@ -90,6 +90,109 @@ def test_parts_that_make_no_table_are_named(files, error, cause):
         tenon.Table("p*.npy")
 
 
+UUID = "0a1b2c3d-0456-4789-abcd-0123456789ab"
+
+
+def open_named(pattern, names):
+    for number, name in enumerate(names.split(", ")):
+        Path(name).parent.mkdir(exist_ok=True, parents=True)
+        np.array([number], "u1").tofile(name)
+    return tenon.Table(pattern, dtype="u1")
+
+
+@pytest.mark.parametrize("pattern, names", [
+    ("p*", "p1.x, p2.x, p3.x"),
+    ("p*", "p-00000-of-00002.x, p-00001-of-00002.x"),
+    ("*", "1of2, 2of2"),
+    ("*", "t-00000-of-00002-8a7b6c5d.x, t-00001-of-00002-12345678.x"),
+    ("part*", f"part-00000-{UUID}-c000.x, part-00001-{UUID}-c000.x"),
+    ("*", f"part-00000-{UUID}-c000.x"),
+    ("*", "rank0-part0.x, rank0-part1.x, rank1-part0.x, rank2-part0.x, rank2-part1.x"),
+    ("*", "0_0.x, 0_1.x, 1_0.x, 1_1.x"),
+    ("*/*", "00/000.x, 00/001.x, 01/002.x, 01/003.x"),
+    ("*/*", "en/en-0.x, en/en-1.x, fr/fr-0.x"),
+    ("*/*", "day1/a.x, day1/b.x, day2/a.x"),
+    ("*", "rows_0-999.x, rows_1000-1999.x, rows_2000-2077.x"),
+    ("*", "0_500.x, 500_1000.x"),
+    ("*", "0_512.x, 1_640.x, 2_77.x"),
+    ("*", "2023-12-31.x, 2024-01-01.x, 2024-01-02.x"),
+    ("*", "t20240228.x, t20240229.x, t20240301.x"),
+    ("*", "1999_12.x, 2000_01.x"),
+    ("*", "era5_1979.x, era5_1980.x"),
+    ("*", "xaa, xab, xac"),
+    ("*", "0-intro.x, 1-body.x, 2-end.x"),
+    ("*", "lr0005_fp16_0.x, lr0005_fp16_1.x"),
+    ("*", "img (1).x, img (2).x"),
+    ("x_v*", "x_v1.x, x_v2.x"),
+    ("*", "bar.x, baz.x, cat.x, resnet50.x, temp.x, vit16.x"),
+    ("*", "3d.x, 7up.x"),
+    ("*", "1f2e3d4c.x, 99887766.x, c0ffee00.x"),
+    ("*", "resnet50.x"),
+    ("p-00003-of-00012.*", "p-00003-of-00012.x"),
+])
+def test_the_usual_ways_to_name_parts_open(pattern, names):
+    assert open_named(pattern, names)[:].tolist() == list(range(names.count(", ") + 1))
+
+
+@pytest.mark.parametrize("pattern, names, cause", [
+    ("*", "p-0-of-2.x, p-0-of-3.x, p-1-of-2.x, p-1-of-3.x, p-2-of-3.x", "different saves"),
+    ("*", "p-0-of-2.x, p-1-of-2.x, p-2-of-3.x", "different saves"),
+    ("*", "p-00001-of-00002.x", "only 1 of 2"),
+    ("*", "0-aaaa1111.x, 0-bbbb2222.x", "same number"),
+    ("*", "p-0-1111aaaa.x, p-1-1111aaaa.x, p-2-2222bbbb.x", "different saves"),
+    ("*", "p00.x, p01.x, p2.x", "padded differently"),
+    ("*", "p1.x, p01.x", "padded differently"),
+    ("*", "p2.x, p3.x", "parts before 'p2.x'"),
+    ("p*", "p7.x", "parts before"),
+    ("*", "emb-00003.x", "parts before"),
+    ("*", "r0-p0.x, r0-p1.x, r1-p1.x", "parts before 'r1-p1.x'"),
+    ("*", "r0-p0.x, r0-p1.x, r2-p0.x", "a gap"),
+    ("r*/*", "r2/p0.x, r2/p1.x", "parts before"),
+    ("*/*", "00/000.x, 00/001.x, 01/003.x", "a gap"),
+    ("*/*", "en/p0.x, en/p1.x, fr/p1.x", "parts before"),
+    ("*", "0-999.x, 2000-2999.x", "a gap"),
+    ("*", "1000-1999.x, 2000-2999.x", "parts before"),
+    ("*", "2024-02-28.x, 2024-03-01.x", "a gap"),
+    ("*", "xaa, xab, xad", "a gap"),
+    ("*", "xab, xac, xad", "parts before"),
+    ("*", "p00.x, p01.x, p0a.x", "not parts of one sequence"),
+    ("*", "p0.x, p1.x, p1 (1).x", "named as a copy"),
+    ("*", "cat.x, cat copy.x, dog.x", "named as a copy"),
+    ("*", "p0.x, p1.x.crdownload", "unfinished"),
+    ("*", "p0.x.part", "unfinished"),
+    ("*", "p0.x, p1.x, p1.x.1", "not named alike"),
+    ("*", "p0.x, p0.y, p1.x, p1.y", "same number"),
+    ("*", "p0.x, p1.x, p2_new.x", "not named alike"),
+    ("*", "p0.x, p1.x, pfinal.x", "not parts of one sequence"),
+    ("*", "data.x, data1.x", "not parts of one sequence"),
+    ("*", "train-0.x, train-1.x, val-0.x", "not parts of one sequence"),
+    ("*", "test-0-of-1.x, train-0-of-1.x", "not parts of one sequence"),
+    ("*", "x_v1.x, x_v2.x", "versions"),
+])
+def test_names_that_prove_no_sequence_are_refused_but_a_list_is_taken(pattern, names, cause):
+    with pytest.raises(tenon.BadFormatError, match=f"{cause}.*as a list, which is taken as it is"):
+        open_named(pattern, names)
+    assert tenon.Table(names.split(", "), dtype="u1")[:].tolist() == list(range(names.count(", ") + 1))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_part_but_a_last_one_is_missed(seed):
+    random = np.random.default_rng(seed)
+    form = random.choice(["r{}/p{}.x", "r{:03}-p{:05}.x", "{}_{}.x", "fp16/{:02}/shard_{}"])
+    places = [(rank, part) for rank in range(random.integers(2, 12)) for part in range(random.integers(3, 12))]
+    table = open_named(pattern := "/".join("*" * (form.count("/") + 1)), ", ".join(form.format(*it) for it in places))
+    assert table[:].tolist() == list(range(len(places)))
+    os.remove(form.format(*random.choice([(rank, part) for rank, part in places if (rank, part + 1) in places])))
+    with pytest.raises(tenon.BadFormatError, match="a gap"):
+        tenon.Table(pattern, dtype="u1")
+
+
+def test_members_that_lack_their_first_are_refused():
+    save("a", {f"shard_{number}": ROWS for number in (2, 3)})
+    with pytest.raises(tenon.BadFormatError, match="parts before 'shard_2'"):
+        tenon.Table("a", member="shard_*")
+
+
 @pytest.mark.parametrize("source, cause", [([], "empty"), ({"a", "b"}, "no order"), ([1], "source")])
 def test_a_list_must_name_sources(source, cause):
     with pytest.raises(tenon.Error, match=cause):

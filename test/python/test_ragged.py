@@ -42,12 +42,37 @@ def require_rows(table):
     assert [list(it) for it in np.split(values, offsets[1:-1])] == [ROWS[i] for i in IDS]
 
 
-@pytest.mark.parametrize("code, dtype", [(1, "u1"), (4, "i4"), (8, "u2"), (6, "f8"), (6, "f4"), (7, "f4"), (7, "f8")])
+@pytest.mark.parametrize("code, dtype", [(1, "u1"), (4, "i4"), (8, "u2"), (6, "f8"), (6, "f4"), (7, "f4"), (7, "f8"),
+                                         (6, "u2"), (7, "u4"), (8, "u8")])
 def test_a_row_is_a_document(code, dtype):
     table = pickle.loads(pickle.dumps(tenon.RaggedTable(save_corpus("c", code=code, dtype=dtype))))
     assert table.dtype == dtype and list(table[7]) == ROWS[7]
     require_rows(table)
     assert tenon.members("c.idx") == {"": tenon.Member("", (200, None), np.dtype(dtype).name, "")}
+
+
+@pytest.mark.parametrize("code, documents", [(7, [[[0, 0]]]), (7, [[[1, 2**31]]]), (9, [[[1, 2]]])])
+def test_a_type_that_is_in_doubt_must_be_given(code, documents):
+    with pytest.raises(tenon.BadFormatError, match="give their type as the dtype"):
+        tenon.RaggedTable(save_corpus("c", documents, code, "u4"))
+    assert tenon.RaggedTable("c.idx", dtype="u4")[0].tolist() == documents[0][0]
+    with pytest.raises(tenon.BadFormatError, match="the dtype is wrong"):
+        tenon.RaggedTable("c.idx", dtype="u2")
+
+
+@pytest.mark.parametrize("holes", [[300], [1500], [3600], [300, 1500]])
+def test_an_index_with_holes_gives_right_rows_or_an_error(holes):
+    index = bytearray(Path(save_corpus("c", [[[n, n]] for n in range(250)])).read_bytes())
+    for hole in holes:
+        index[34 + hole : 34 + hole + 200] = bytes(200)
+    Path("c.idx").write_bytes(index)
+    table, refused = tenon.RaggedTable("c.idx"), 0
+    for row in range(250):
+        try:
+            assert table[row].tolist() == [row, row]
+        except tenon.BadFormatError:
+            refused += 1
+    assert 0 < refused < 100
 
 
 def test_corpora_are_joined_and_served_as_partitions():

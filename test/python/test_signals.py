@@ -1,5 +1,6 @@
 """Nothing that Tenon does ends the program with a signal, and the program's own signals stay its own."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -153,3 +154,30 @@ with tenon.open("object", "wb") as file:
 """
     subprocess.run(["sh", "-c", f'exec "$@" {closing}', "sh", sys.executable, "-Bc", script], cwd=tmp_path, check=True)
     assert (tmp_path / "own").read_bytes() == b"" and (tmp_path / "object").read_bytes() == bytes(1 << 20)
+
+
+@pytest.mark.parametrize("work", ["tenon.Table('table.npy')[[5]]", "table.gather_async([5]).result()",
+                                  "tenon.members('table.npy')['']", "tenon.default_context().counters()",
+                                  "tenon.open('table.npy').read(1)", "tenon.open('new', 'wb').abort()"])
+def test_no_keyboard_interrupt_is_swallowed(tmp_path, path, work):
+    done = program(tmp_path, f"""
+import random, time
+table, armed = tenon.Table("table.npy"), []
+def interrupt(*_):
+    armed.clear()
+    raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, interrupt)
+random.seed(0)
+{work}
+for _ in range(500):
+    try:
+        armed.append(True)
+        signal.setitimer(signal.ITIMER_REAL, 1e-4 + random.random() * 1e-3)
+        while armed:
+            {work}
+        time.sleep(0.001)
+        print("lost")
+    except KeyboardInterrupt:
+        pass
+""", env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0", "PYTHONWARNINGS": "ignore"})  # An error may be dropped.
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

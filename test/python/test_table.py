@@ -1,10 +1,14 @@
 import array as stdlib_array
+import bz2
 import gc
+import gzip
+import lzma
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from pathlib import Path
 
@@ -41,8 +45,7 @@ def test_indexing(table, array):
     for index in (3, slice(None, 4), slice(-2, None), slice(9, 2, -3), slice(5, 5), [4, 1]):
         assert np.array_equal(table[index], array[index])
     assert np.array_equal(list(table), array)
-    with pytest.raises(TypeError, match="first index"):
-        table[None, 0]
+    assert np.array_equal(table[None, 0], array[None, 0])
 
 
 @pytest.mark.parametrize("dtype", [">f8", "?", "<U3", "<M8[ns]", np.dtype([("é", "u1"), ("b", "<f4", 2)], align=True)])
@@ -188,6 +191,14 @@ def test_a_pickle_of_the_first_release_still_opens(path, array):
     table = tenon.Table.__new__(tenon.Table)
     table.__setstate__({"_arguments": (str(path), None, None, (), 0), "_handle": None, "_owner": None})
     assert np.array_equal(pickle.loads(pickle.dumps(table))[3], array[3])
+
+
+def test_the_pickles_of_0_2_0_still_open(path, array):
+    np.save(path.with_name("offsets.npy"), [0, 400, 1000])
+    stored = (HERE.parent / "released/0.2.0/tables.pickle").read_bytes().replace(b"/data/", bytes(path.parent) + b"/")
+    table, raw, ragged = pickle.loads(stored)
+    assert np.array_equal(table[[3]], array[[3]]) and np.array_equal(raw[3], array[3].ravel())
+    assert np.array_equal(ragged[1], array[400:]) and table._context.selection("io").selected == "posix"
 
 
 class Scaled(tenon.Table):
@@ -383,3 +394,51 @@ def test_a_worker_does_not_open_another_file_than_its_parent_has(path, array):
     with pytest.raises(tenon.ChangedError, match="was replaced"):
         pickle.loads(for_a_worker)
     assert np.array_equal(pickle.loads(stored)[:], -array)
+
+
+@pytest.mark.parametrize("data, kind", [
+    (b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n", "Git LFS pointer"),
+    (b"\xef\xbb\xbf\n<!doctype HTML>\n<title>Sign in</title>", "HTML page"),
+    (b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>', "error in XML"),
+    (gzip.compress(bytes(100)), "gzip"), (bz2.compress(bytes(100)), "bzip2"), (lzma.compress(bytes(100)), "xz"),
+])
+def test_what_lies_in_place_of_the_data_is_named(tmp_path, data, kind):
+    index = tmp_path / "m.safetensors.index.json"
+    index.write_text('{"weight_map": {"x": "m.safetensors"}}')
+    for name in "m.safetensors", "m.npy", "m.bin":
+        (path := tmp_path / name).write_bytes(data)
+        for source, layout in (path, {}), (path, {"dtype": "u1"}), (path, {"dtype": "u1", "offset": 8}), (index, {}):
+            with pytest.raises(tenon.BadFormatError, match=kind):
+                tenon.Table(source, **layout)
+    assert tenon.Table(path, dtype="u1", rows=len(data))[:].tobytes() == data
+
+
+@pytest.mark.parametrize("other", [np.zeros((1000, 3, 2), "i4"), np.zeros((999, 3, 2), "f4"), np.zeros((1000, 6), "f4")])
+def test_a_pickle_that_finds_another_type_or_shape_is_an_error(path, other):
+    script = "import pickle, sys, tenon; pickle.dump(tenon.Table(sys.argv[1]), sys.stdout.buffer)"
+    stored = subprocess.check_output([sys.executable, "-Bc", script, path])
+    np.save(path, other)
+    with pytest.raises(tenon.ChangedError, match=r"table.npy held \(1000, 3, 2\) of float32"):
+        pickle.loads(stored)
+
+
+def test_a_copy_that_keeps_size_and_time_is_noticed_but_a_new_mode_or_name_is_no_change(path, table, array):
+    before = path.stat()
+    time.sleep(0.02)  # A file's times move in ticks.
+    path.chmod(0o600)
+    moved = path.rename(path.with_name("moved.npy"))
+    assert np.array_equal(table[[3]], array[[3]])
+    time.sleep(0.02)
+    np.save(moved, array.view("i4"))
+    os.utime(moved, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(tenon.ChangedError):
+        table[[3]]
+
+
+def test_a_table_on_tmpfs_needs_no_free_memory_to_be_pinned(tmp_path):
+    (tmp_path / "meminfo").write_text("MemAvailable: 1024 kB\n")
+    mounts = f"mount --bind {tmp_path}/meminfo /proc/meminfo && mount -t tmpfs none {tmp_path}"
+    if subprocess.run(["unshare", "-rm", "sh", "-c", mounts]).returncode != 0:
+        pytest.skip("it needs a mount namespace")
+    script = f"import numpy as np, tenon; np.save(it := '{tmp_path}/t.npy', np.ones(1 << 20)); tenon.Table(it).pin()"
+    subprocess.run(["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$@"', "sh", sys.executable, "-Bc", script], check=True)

@@ -37,3 +37,12 @@ def test_autograd_notices_that_a_saved_out_was_gathered_into(torch, table):
     table.gather([1], out)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+def test_cpu_tensors_are_not_asked_for_dlpack(torch, table, array, monkeypatch):
+    """In a worker that was forked after CUDA was used, that raises."""
+    for method in "__dlpack__", "__dlpack_device__", "is_pinned":
+        monkeypatch.setattr(torch.Tensor, method, None)
+    ids = torch.tensor([4, 1], dtype=torch.int32)
+    for rows in table.gather_async(ids, torch.zeros(2, 3, 2)).result(), tenon.torch.Embedding(table)(ids):
+        assert np.array_equal(rows.numpy(), array[[4, 1]])

@@ -9,7 +9,7 @@ import threading
 import numpy as np
 import pytest
 import torch
-from torch_geometric.data import HeteroData
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkNeighborLoader, NeighborLoader
 
 import tenon
@@ -50,6 +50,69 @@ def graphs_read_the_present_table():
     assert torch.equal(compiled(ids), weight[ids])
     embedding.table = saved("second.pt", -weight)
     assert torch.equal(compiled(ids), -weight[ids])
+
+
+def every_tracer_sees_the_gather():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    weight, example, ids = torch.randn(9, 2), torch.tensor([0, 0]), torch.tensor([1, 8])
+    embedding = tenon.torch.Embedding(saved("traced.pt", weight))
+    graphs = [make_fx(embedding, tracing_mode=mode)(example) for mode in ("real", "fake", "symbolic")]
+    graphs += [make_fx(embedding, pre_dispatch=True)(example), torch.fx.symbolic_trace(embedding),
+               torch.func.functionalize(embedding), torch.vmap(embedding)]
+    graphs += [torch.export.export(embedding, (example,), strict=strict).module() for strict in (False, True)]
+    for graph in graphs:
+        assert torch.equal(graph(ids), weight[ids]), graph
+    assert embedding(ids.to("meta")).shape == (2, 2)
+
+
+def a_batch_is_a_list():
+    def edit(batch):
+        batch[1] *= 2
+        return batch
+
+    collate, weight = torch.utils.data.default_collate, torch.randn(8, 2)
+    for rows in weight, weight[:, 0].clone():
+        table = saved(f"batches{rows.ndim}.pt", rows)
+        for change in list, edit, lambda it: it + it, lambda it: it[::-1], lambda it: it.reverse() or it:
+            ours, theirs = (torch.utils.data.DataLoader(data, 4, collate_fn=lambda it, f=change: collate(f(it)))
+                            for data in (table, rows.numpy().copy()))
+            assert all(map(torch.equal, ours, theirs))
+    assert type(table.__getitems__([0])) is list
+
+
+def what_pyg_would_get_wrong_is_refused():
+    edges, x = torch.randint(50, (2, 200)), saved("x.pt", torch.zeros(50, 4))
+    options = {"num_neighbors": [2], "input_nodes": torch.arange(3)}
+    graph = tenon.pyg.GraphStore(edges, num_nodes=50)
+    for name in "edge_attr", "weight":
+        with pytest.raises(tenon.Error, match=f"{name} .*e_id"):
+            NeighborLoader((tenon.pyg.FeatureStore({"x": x, name: torch.zeros(200)}), graph), **options)
+    with pytest.raises(TypeError, match="FeatureStore"):
+        next(iter(NeighborLoader(Data(x=x, edge_index=edges, num_nodes=50), **options)))
+    with pytest.raises(tenon.UnsupportedError, match="time_attr"):
+        NeighborLoader((tenon.pyg.FeatureStore({"t": torch.arange(50)}), graph), time_attr="t", **options)
+
+
+def sampling_by_time():
+    edges, seeds, kind = torch.randint(50, (2, 400)), torch.arange(9), ("n", "to", "n")
+    options = {"num_neighbors": [2, 2], "time_attr": "time", "temporal_strategy": "last", "batch_size": 9}
+
+    def edges_of(data, **more):
+        batch = next(iter(NeighborLoader(data, **options, **more)))
+        found = batch.e_id if isinstance(batch, Data) else batch[kind].e_id
+        assert len(found) > 9
+        return sorted(map(tuple, edges.T[found].tolist()))
+
+    times = torch.randperm(50)
+    stores = tenon.pyg.FeatureStore({"time": saved("times.pt", times)}), tenon.pyg.GraphStore(edges, num_nodes=50)
+    assert edges_of(stores, input_nodes=seeds) == edges_of(Data(time=times, edge_index=edges, num_nodes=50), input_nodes=seeds)
+    data, more = HeteroData(), {"input_nodes": ("n", seeds), "input_time": torch.full((9,), 40)}
+    data["n"].time, data["n"].num_nodes, data[kind].edge_index = times, 50, edges
+    graph = tenon.pyg.GraphStore({kind: edges}, num_nodes={"n": 50})
+    assert edges_of((tenon.pyg.FeatureStore({("n", "time"): times}), graph), **more) == edges_of(data, **more)
+    with pytest.raises(tenon.UnsupportedError, match="edges' times"):
+        edges_of((tenon.pyg.FeatureStore({("n", "x"): times, (kind, "time"): torch.arange(400)}), graph), **more)
 
 
 def model_on(table):

@@ -4,6 +4,7 @@ dist_python_package_DATA = \
   %D%/tenon/_batches.py \
   %D%/tenon/_buffers.py \
   %D%/tenon/_context.py \
+  %D%/tenon/_datasets.py \
   %D%/tenon/_direct.py \
   %D%/tenon/_dlpack.py \
   %D%/tenon/_errors.py \

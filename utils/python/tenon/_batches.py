@@ -1,8 +1,11 @@
-"""A table's rows as PyTorch's `DataLoader` wants a batch."""
+"""A table's rows as PyTorch's `DataLoader` wants a batch: a list, which the default collation stacks again."""
 
 from __future__ import annotations
 
+import functools
+import operator
 import sys
+import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,20 +13,26 @@ import numpy as np
 if TYPE_CHECKING:
     from ._table import Table
 
-
-class Batch(np.ndarray[Any, Any]):
-    """The default collation finds its rows to be of this type too, and takes them all at once."""
+_last = threading.local()  # Its `batch` has the rows of this thread's last list, and the array that they are views of.
 
 
-def _collate(batch: Any, **_: Any) -> Any:
-    return sys.modules["torch"].as_tensor(np.asarray(batch))
+def _collate(usual: Any, batch: Any, **options: Any) -> Any:
+    """One copy, where `usual` makes a tensor of each row. Any batch but the last one, unchanged, is left to that."""
+    rows, array = vars(_last).pop("batch", ((), None))
+    if len(batch) == len(rows) and all(map(operator.is_, batch, rows)):
+        return sys.modules["torch"].from_numpy(array.copy())
+    return usual(batch, **options)
 
 
-def gather(table: Table, ids: Any) -> Any:
-    if (torch := sys.modules.get("torch")) is None:
-        return table.gather(ids)
+def gather(table: Table, ids: Any) -> list[Any]:
+    torch = sys.modules.get("torch")
     dtype = getattr(torch, table.type_name, None)
-    if table.type_name.startswith(("bfloat", "float8")) and dtype is not None:  # PyTorch takes no such array.
+    if torch and dtype is not None and table.type_name.startswith(("bfloat", "float8")):  # It takes no such array.
         return list(table.gather(ids, torch.empty((*np.shape(ids), *table.shape[1:]), dtype=dtype)))
-    getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", {})[Batch] = _collate
-    return table.gather(ids).view(Batch)
+    rows = list(array := table.gather(ids))
+    collations = getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", {})
+    if dtype is not None and array.ndim > 1 and (usual := collations.get(np.ndarray)):
+        if getattr(usual, "func", None) is not _collate:
+            collations[np.ndarray] = functools.partial(_collate, usual)
+        _last.batch = tuple(rows), array
+    return rows

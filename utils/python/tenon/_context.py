@@ -7,6 +7,7 @@ import ctypes
 import functools
 import numbers
 import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Union, final
@@ -14,6 +15,7 @@ from typing import Any, Union, final
 import numpy as np
 
 from . import _native as native
+from . import _signals as signals
 from ._errors import WrongTypeError, argument
 from ._handle import Handle, inside_sink
 
@@ -89,8 +91,11 @@ def _forwarding_to(sink: Callable[[Message], object]) -> Any:
         raise WrongTypeError(f"a sink must be callable, and a {type(sink).__name__} is not")
 
     def forward(_: object, level: int, stream: bytes, text: bytes) -> None:
-        with inside_sink():
-            sink(Message(level, os.fsdecode(stream), os.fsdecode(text)))
+        try:
+            with inside_sink():
+                sink(Message(level, os.fsdecode(stream), os.fsdecode(text)))
+        except KeyboardInterrupt as exception:
+            signals.raised[threading.get_ident()] = exception
 
     return native.SinkFunction(forward)
 
@@ -137,8 +142,8 @@ class Context:
     def counters(self) -> dict[str, int]:
         """What the frameworks have done so far. The names may change."""
         counts: dict[str, int] = {}
-        visit = native.CounterVisitor(lambda _, name, count: counts.update({name.decode(): count}))
-        native.context_counters(self._handle, visit, None)
+        with signals.visitor(lambda _, name, count: counts.update({name.decode(): count}), 3) as visit:
+            native.context_counters(self._handle, native.CounterVisitor(visit), None)
         return counts
 
 

@@ -7,7 +7,6 @@ import io
 import operator
 import os
 import threading
-import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar, Union, cast
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from . import _native as native
 from ._errors import InvalidArgumentError, argument
+from ._handle import Living
 
 Name = Union[str, "os.PathLike[str]"]
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -29,6 +29,9 @@ class File(io.BufferedIOBase):
         self._lock = threading.RLock()
         _files.add(self)
 
+    # Dropping its handle is all that it needs. The usual finalizer calls `close`, and swallows a Ctrl-C in there.
+    __del__ = staticmethod(object)  # type: ignore[assignment]
+
 
 def locked(method: Method) -> Method:
     """As with Python's own files, calls from several threads take turns."""
@@ -41,7 +44,7 @@ def locked(method: Method) -> Method:
     return cast(Method, take_turns)
 
 
-_files: weakref.WeakSet[File] = weakref.WeakSet()
+_files: Living[File] = Living()
 
 
 def _renew_locks() -> None:

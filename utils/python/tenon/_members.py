@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 from . import _native as native
 from ._context import Context, handle_of
-from ._source import Names, Source, to_names
+from ._datasets import is_dataset
+from ._source import Names, Source, to_source
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,23 @@ def _to_member(it: native.MemberStruct) -> Member:
     return Member(name, tuple(shape), type_name, problem)
 
 
+def _members_of(source: Source, context: Context | None) -> list[Member]:
+    with source.struct() as struct:
+        return native.collect(native.members, _to_member, handle_of(context), struct)
+
+
+def _columns_of(dataset: Any, context: Context | None) -> Iterator[Member]:
+    by_files: dict[object, list[Member]] = {}
+    for name in dataset.column_names:
+        source = to_source(dataset, name)
+        if (key := source.names or name) not in by_files:
+            by_files[key] = _members_of(source, context)
+        for it in by_files[key]:
+            if f"{it.name}/".startswith(stored := f"{source.member}/"):
+                yield replace(it, name=name + it.name[len(stored) - 1 :], shape=(len(dataset), *it.shape[1:]))
+
+
 def members(source: Names, context: Context | None = None) -> dict[str, Member]:
     """The arrays in `source` by name, from its headers alone. The one array of a .npy is called ""."""
-    found = native.collect(native.members, _to_member, handle_of(context), Source(to_names(source)).to_struct())
+    found = _columns_of(source, context) if is_dataset(source) else _members_of(to_source(source), context)
     return {it.name: it for it in found}

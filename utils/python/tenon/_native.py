@@ -70,10 +70,14 @@ class LayoutStruct(_Sized):
     )
 
 
+class SubsetStruct(_Sized):
+    _fields_ = _fields(first=c_uint64, count=c_uint64, ids=c_void_p)
+
+
 class SourceStruct(_Sized):
     _fields_ = _fields(
         names=POINTER(c_char_p), count=c_size_t, member=c_char_p, layout=POINTER(LayoutStruct), offsets=c_char_p,
-        offsets_member=c_char_p
+        offsets_member=c_char_p, subset=POINTER(SubsetStruct)
     )
 
 
@@ -182,7 +186,8 @@ def _visitor(struct: type[_Sized]) -> Any:
 def collect(function: Any, convert: Callable[[Any], T], *arguments: Any) -> list[T]:
     """Calls a function that ends in a visitor. Each struct is converted at once, since it lasts only for its visit."""
     found: list[T] = []
-    function(*arguments, function.argtypes[-2](lambda _, it: found.append(convert(it[0]))), None)
+    with _signals.visitor(lambda _, it: found.append(convert(it[0])), 2) as visit:
+        function(*arguments, function.argtypes[-2](visit), None)
     return found
 
 
@@ -213,6 +218,8 @@ table_dtype = _function("table_dtype", c_char_p, c_void_p)
 table_dimensions = _function("table_dimensions", c_size_t, c_void_p)
 table_shape = _function("table_shape", POINTER(c_uint64), c_void_p)
 buffer_wait = _checked("buffer_wait", c_void_p, POINTER(BufferStruct))
+stream_after = _checked("stream_after", c_void_p, c_int, c_void_p, c_void_p)
+stream_is_capturing = _checked("stream_is_capturing", c_void_p, POINTER(BufferStruct), POINTER(c_int))
 table_gather = _checked("table_gather", *_GATHER)
 table_gather_async = _checked("table_gather_async", *_GATHER, _OUT)
 table_read = _checked("table_read", c_void_p, c_uint64, c_uint64, c_void_p, c_size_t)

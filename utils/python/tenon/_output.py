@@ -40,6 +40,7 @@ class Output:
     on_device: bool = False
     stream: int | None = None
     busy_stream: int | None = None  # Another one, which may still be working on the memory.
+    device: int | None = None  # Where that is known, `stream` waits for the other one, and the host need not.
 
     def checked(self, shape: Shape, dtype: ElementType) -> native.BufferStruct:
         if not are_equal(self.dtype, dtype):
@@ -62,7 +63,9 @@ class Output:
         )
 
     def wait_until_free(self, context: Handle, size: int) -> None:
-        if self.busy_stream is not None:
+        if self.busy_stream is not None and self.device is not None:
+            native.stream_after(context, self.device, self.stream, self.busy_stream)
+        elif self.busy_stream is not None:
             native.buffer_wait(context, native.BufferStruct(self.address, size, True, self.busy_stream))
 
 
@@ -127,13 +130,26 @@ def _element_of(torch_type: Any) -> ElementType | None:
     return None
 
 
-def _from_tensor(out: Any, stream: int | None) -> Output:
-    """PyTorch's DLPack lacks fp8 in some versions, and takes longer than a small gather."""
+def current_stream(tensor: Any) -> int:
+    """PyTorch's, on that tensor's GPU. Its public call makes an object, which takes as long as a small gather."""
+    return int(sys.modules["torch"]._C._cuda_getCurrentRawStream(tensor.get_device()))
+
+
+def _from_tensor(out: Any, stream: int | None, is_ordered: bool) -> Output:
+    """PyTorch's DLPack is slow, serves only the current GPU, and fails in a worker that was forked after using one."""
     if out.requires_grad or out.is_neg() or out.is_conj():
-        raise InvalidArgumentError("out cannot be written to: it requires a gradient, or is negated or conjugated")
-    strides = None if out.is_contiguous() else [step * out.element_size() for step in out.stride()]
-    element = _element_of(out.dtype)
-    return Output(out.data_ptr(), tuple(out.shape), element, strides, True, out.detach(), out.is_cuda, stream)
+        raise InvalidArgumentError("out cannot be written to: it requires a gradient, or is a view that negates or conjugates")
+    if not out.is_cuda and not out.is_cpu:
+        raise WrongTypeError(f"out is on a kind of device that Tenon does not serve ({out.device})")
+    try:
+        address = out.data_ptr()
+        strides = None if out.is_contiguous() else [step * out.element_size() for step in out.stride()]
+    except RuntimeError as error:
+        raise InvalidArgumentError(f"out cannot be written to: {error}") from None
+    found = Output(address, tuple(out.shape), _element_of(out.dtype), strides, True, out.detach(), out.is_cuda, stream)
+    if out.is_cuda and not is_ordered and (busy := current_stream(out)) != (stream or 0):
+        found.busy_stream, found.device = busy, out.get_device()
+    return found
 
 
 def _from_dlpack(out: Any, stream: int | None, writes: bool) -> Output:
@@ -141,10 +157,6 @@ def _from_dlpack(out: Any, stream: int | None, writes: bool) -> Output:
     on_device = device in dlpack.GPU_DEVICES
     if not on_device and device not in dlpack.HOST_DEVICES:
         raise WrongTypeError(f"out is on a kind of device that Tenon does not serve (DLPack type {device})")
-    if not on_device and str(getattr(out, "dtype", "")) == "torch.bool":  # Which older versions do not export.
-        return _from_array(out.numpy(), stream)
-    if getattr(out, "is_neg", bool)():
-        raise InvalidArgumentError("out is a view that negates its elements; call resolve_neg() on it")
     interface = _cuda_interface(out) if on_device else {}
     if writes and _is_immutable(out, interface):
         raise InvalidArgumentError("out is immutable, as JAX and Arrow arrays are; convert the result instead")
@@ -164,11 +176,11 @@ def _from_dlpack(out: Any, stream: int | None, writes: bool) -> Output:
 
 def describe(out: Any, stream: int | None, *, writes: bool = True, is_ordered: bool = False) -> Output:
     """`is_ordered` says that the caller has `stream` wait for whatever still uses a tensor, as for a kernel."""
-    if hasattr(out, "is_cuda") and (is_ordered if out.is_cuda else out.is_cpu and "float8" in str(out.dtype)):
-        return _from_tensor(out, stream)
+    if hasattr(out, "is_cuda"):
+        return _from_tensor(out, stream, is_ordered)
     if isinstance(out, np.ndarray):
         return _from_array(out.view(), stream)
-    # Before the CUDA array interface, in which PyTorch does not say what stream is still working on the memory.
+    # Before the CUDA array interface, which need not say what stream is still working on the memory.
     if hasattr(out, "__dlpack__"):
         return _from_dlpack(out, stream, writes)
     if interface := getattr(out, "__cuda_array_interface__", None):

@@ -16,7 +16,7 @@ from ._context import Context
 from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
-from ._source import Name, Names, Opened, Source, to_names
+from ._source import Name, Names, Opened, to_source
 
 
 class RaggedTable(Opened):
@@ -42,7 +42,7 @@ class RaggedTable(Opened):
         with argument("offsets"):
             index = "" if offsets is None else os.fsdecode(offsets)
         layout = dtype, row_shape, offset, rows
-        super().__init__(Source(to_names(source), member, layout, index, offsets_member), context)
+        super().__init__(to_source(source, member, layout, index, offsets_member), context)
 
     def _open(self, source: native.SourceStruct) -> None:
         self._handle = Handle(native.ragged_open, native.ragged_destroy, self._owner, source, needs=self._owner)
@@ -58,11 +58,15 @@ class RaggedTable(Opened):
         """Empty where a value is one number."""
         return self._value_shape
 
+    def _describe(self) -> str:
+        values = f", each value of the shape {self._value_shape}" if self._value_shape else ""
+        return f"{self._rows} rows of {self._element}{values}"
+
     def __len__(self) -> int:
         return self._rows
 
     def __repr__(self) -> str:
-        return f"<tenon.RaggedTable {self._shown!r}: {self._rows} rows of {self._element}>"
+        return f"<tenon.RaggedTable {self._shown!r}: {self._describe()}>"
 
     def __getitem__(self, index: Any) -> Any:
         """The values of one row."""

@@ -44,28 +44,25 @@ class _Work:
             with contextlib.suppress(Error):
                 _first_done([self], math.inf)
 
-    def end(
-        self,
-        pointer: ctypes.c_void_p,
-        is_finalizing: Callable[[], bool] = sys.is_finalizing,
-        destroy: Any = native.request_destroy,
-    ) -> None:
-        if not is_finalizing():
-            with contextlib.suppress(Error):
-                native.request_cancel(pointer)
-            _started.pop(self, None)
-        elif self.has_callbacks:
-            return  # A callback's thread may have been stopped for good, and destroying the request would wait for it.
-        destroy(pointer)
-        self.needs = None
+    def stop(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> bool:
+        if is_finalizing():
+            return not self.has_callbacks  # Their thread may have been stopped for good, and destroying would wait.
+        with contextlib.suppress(Error):
+            native.request_cancel(self)
+        _started.pop(self, None)
+        return True
 
 
 class RequestHandle(Handle):
     def __init__(self, start: Any, *arguments: Any, needs: object) -> None:
         self.work = work = _Work(needs)
-        super().__init__(start, work.end, *arguments, needs=needs, wait=work.wait)
-        work._as_parameter_ = self._as_parameter_
-        _started[work] = weakref.ref(self)
+
+        def create(*arguments: Any) -> None:
+            work._as_parameter_ = self._as_parameter_
+            _started[work] = weakref.ref(self)
+            start(*arguments)
+
+        super().__init__(create, native.request_destroy, *arguments, needs=needs, wait=work.wait, stop=work.stop)
 
 
 def _first_done(works: Sequence[_Work], timeout: float) -> int | None:

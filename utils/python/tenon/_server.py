@@ -7,7 +7,6 @@ import ctypes
 import math
 import os
 import threading
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Union
@@ -18,10 +17,10 @@ import numpy.typing as npt
 from . import _native as native
 from ._buffers import bytes_of, to_size
 from ._context import Context, handle_of
-from ._errors import WrongTypeError, argument
+from ._errors import UnsupportedError, WrongTypeError, argument
 from ._files import Name
-from ._handle import Handle
-from ._source import Names, Source, to_names
+from ._handle import Handle, Living
+from ._source import Names, to_source
 
 Part = Union[str, tuple[int, int], None]
 
@@ -118,9 +117,11 @@ class Server:
         rows: int | None = None,
     ) -> None:
         """A table, as `tenon serve` offers it. A part is (I, N), "I/N" or "auto"."""
-        opened = Source(to_names(source), member, (dtype, row_shape, offset, rows)).to_struct()
         options = native.ServeOptionsStruct(_part_text(shard), _part_text(partition), bool(preload))
-        self._call(native.server_serve, native.to_c_string(name), opened, options)
+        if (given := to_source(source, member, (dtype, row_shape, offset, rows))).in_memory is not None:
+            raise UnsupportedError("a server offers files, and this column is only in memory; save the Dataset first")
+        with given.struct() as struct:
+            self._call(native.server_serve, native.to_c_string(name), struct, options)
 
     def start(self) -> None:
         """Also announces the regions that it has by now in `transport_base_rendezvous_dir`, if there is a job."""
@@ -145,11 +146,11 @@ class Server:
         return f"<tenon.transport.Server on {self.address}>"
 
 
-_running: weakref.WeakSet[Server] = weakref.WeakSet()
+_running: Living[Server] = Living()
 
 
 @atexit.register
 def _close_all() -> None:
     """While Python ends, their threads must not call a sink or read what has been freed."""
-    for server in list(_running):
+    for server in _running:
         server.close()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import atexit
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from ctypes import CFUNCTYPE, c_int, c_ulong, c_void_p, py_object, pythonapi
 from typing import Any
 
@@ -28,6 +29,32 @@ def _verdicts() -> Iterator[int]:
         except BaseException as exception:
             raised[threading.get_ident()] = exception
             verdict = 1
+
+
+def _visits(visit: Callable[..., object], count: int) -> Generator[int, object, None]:
+    try:
+        while True:
+            arguments = []
+            for _ in range(count):
+                arguments.append((yield 0))
+            visit(*arguments)
+    except GeneratorExit:
+        return
+    except BaseException as exception:
+        raised[threading.get_ident()] = exception
+    while True:
+        yield 0
+
+
+@contextmanager
+def visitor(visit: Callable[..., object], count: int) -> Iterator[Callable[..., object]]:
+    """`visit`, which takes `count` arguments, as a callback. ctypes would drop what is raised as a function begins."""
+    visits = _visits(visit, count)
+    next(visits)
+    try:
+        yield functools.partial(max, key=visits.send)  # Which sends each argument, with no Python code before that.
+    finally:
+        visits.close()
 
 
 def deliver() -> None:

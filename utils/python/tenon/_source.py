@@ -6,13 +6,16 @@ import ctypes
 import operator
 import os
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, Union
 
 import numpy as np
 import numpy.typing as npt
 
+from . import _datasets as datasets
 from . import _native as native
 from . import _types as types
 from ._context import Context, handle_of
@@ -56,13 +59,19 @@ def to_layout(
         return _layout(dtype, tuple(np.atleast_1d(row_shape).tolist()), offset, rows)
 
 
-def to_names(source: Names) -> tuple[str, ...]:
+def _to_names(source: Names) -> tuple[str, ...]:
     if isinstance(source, (set, frozenset)):
         raise WrongTypeError("source: a set has no order; give a list")
     with argument("source"):
         if isinstance(source, (str, bytes, os.PathLike)) or not isinstance(source, Iterable):
             return (os.fsdecode(source),)
         return tuple(map(os.fsdecode, source))
+
+
+def _to_subset(rows: datasets.Rows) -> native.SubsetStruct:
+    if isinstance(rows, range):
+        return native.SubsetStruct(rows.start, len(rows))
+    return native.SubsetStruct(0, len(rows), native.address_of(rows))
 
 
 def _absolute(name: str) -> str:
@@ -76,20 +85,44 @@ class Source:
     layout: tuple[Any, ...] = (None, (), 0)  # The arguments of `to_layout`.
     offsets: str = ""
     offsets_member: str | None = None
+    subset: datasets.Rows | None = None
+    in_memory: Any = None  # A table of pyarrow's, in place of the names.
 
     def absolute(self) -> Source:
         """For a process that may be in another directory."""
         return replace(self, names=tuple(map(_absolute, self.names)), offsets=_absolute(self.offsets))
 
-    def to_struct(self) -> native.SourceStruct:
+    @contextmanager
+    def struct(self) -> Iterator[native.SourceStruct]:
+        with ExitStack() as stack:
+            copy = () if self.in_memory is None else (stack.enter_context(datasets.as_file(self.in_memory)),)
+            yield self._to_struct(copy or self.names)
+
+    def _to_struct(self, files: Sequence[str]) -> native.SourceStruct:
         layout = to_layout(*self.layout)
         if self.member and layout:
             raise InvalidArgumentError("a file with no header has no members, so give either member or dtype")
-        names = (ctypes.c_char_p * len(self.names))(*map(native.to_c_string, self.names))
+        names = (ctypes.c_char_p * len(files))(*map(native.to_c_string, files))
         if not all(it is None or isinstance(it, str) for it in (self.member, self.offsets_member)):
             raise WrongTypeError("a member is named by a string, such as '0'")
         member, *offsets = (native.to_c_string(it or "") for it in (self.member, self.offsets, self.offsets_member))
-        return native.SourceStruct(names, len(names), member, layout and ctypes.pointer(layout), *offsets)
+        subset = None if self.subset is None else ctypes.pointer(_to_subset(self.subset))
+        return native.SourceStruct(names, len(names), member, layout and ctypes.pointer(layout), *offsets, subset)
+
+
+def to_source(
+    source: Names,
+    member: str | None = None,
+    layout: tuple[Any, ...] = Source.layout,
+    offsets: str = "",
+    offsets_member: str | None = None,
+) -> Source:
+    if not datasets.is_dataset(source):
+        return Source(_to_names(source), member, layout, offsets, offsets_member)
+    if layout[0] is not None or offsets or offsets_member:
+        raise InvalidArgumentError("a Dataset describes its own rows, so give neither a dtype nor offsets")
+    column = datasets.find_column(source, member)
+    return Source(column.files, column.member, layout, subset=column.rows, in_memory=column.in_memory)
 
 
 class Opened:
@@ -104,8 +137,18 @@ class Opened:
 
     def __init__(self, source: Source, context: Context | None) -> None:
         self._source, self._context = source.absolute(), context
-        self._owner = handle_of(context)
-        self._open(source.to_struct())
+        self._open_source(source)
+
+    def _open_source(self, source: Source) -> None:
+        self._owner = handle_of(self._context)
+        with source.struct() as struct:
+            self._open(struct)
+        if source.in_memory is not None:
+            self._shown, self._version = "a Dataset in memory", b""
+
+    def _describe(self) -> str:
+        """Its shape and type."""
+        raise NotImplementedError
 
     def _open(self, source: native.SourceStruct) -> None:
         raise NotImplementedError
@@ -125,6 +168,14 @@ class Opened:
         """NumPy's or ml_dtypes' name of the type."""
         return self._type_name
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """`isinstance` asks for this. PyG would find no array, and copy the whole table into each batch as it is."""
+        caller = sys._getframe(1)
+        if caller.f_code.co_name in ("is_node_attr", "is_edge_attr") and "torch_geometric" in caller.f_code.co_filename:
+            raise WrongTypeError(f"a Data cannot hold {self!r}; put it into a tenon.pyg.FeatureStore")
+        return type(self)
+
     def __getstate__(self) -> dict[str, Any]:
         unpicklable = dict.fromkeys(["_handle", "_direct", "_owner", "_in_flight"])
         return {**self.__dict__, **unpicklable, "_pickled_by": (os.uname().nodename, os.getpid())}
@@ -134,9 +185,11 @@ class Opened:
         if "_arguments" in state:  # As release 0.1.0 stored a table.
             name, self._context, *layout = self.__dict__.pop("_arguments")
             self._source = Source((name,), layout=tuple(layout))
-        self._owner = handle_of(self._context)
-        self._open(self._source.to_struct())
-        # A worker must read what its parent reads. A pickle that outlives its program stands for the name alone.
+        pickled = self._describe() if "_element" in state else None
+        self._open_source(self._source)
+        if pickled not in (None, self._describe()):
+            raise ChangedError(f"{self._shown} held {pickled} when it was pickled, but now holds {self._describe()}")
+        # A worker must read what its parent reads. A pickle that outlives its program may find other values.
         host, process = state.get("_pickled_by", ("", 0))
         if host == os.uname().nodename and os.path.exists(f"/proc/{process}") and self._version != state["_version"]:
             raise ChangedError(f"{self._shown} was replaced after process {process} opened it; open it again there")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import ctypes
 import sys
 from typing import Any, NamedTuple
 
@@ -24,9 +25,12 @@ class Ids(NamedTuple):
     shape: output.Shape
     owner: object
     stream: int | None = None  # In which they are ready.
+    is_copy: bool = False  # Made on the host, so that later changes to the caller's ids do not reach it.
 
 
 def is_on_device(ids: Any) -> bool:
+    if hasattr(ids, "is_cuda"):  # A tensor's DLPack asks CUDA whether it is pinned, which fails in a forked worker.
+        return bool(ids.is_cuda)
     if hasattr(ids, "__dlpack_device__"):
         with argument("ids"):
             return int(ids.__dlpack_device__()[0]) in dlpack.GPU_DEVICES
@@ -37,9 +41,14 @@ def current_stream(*arrays: Any) -> int | None:
     """PyTorch's, on the GPU of the first tensor that is on one."""
     for array in arrays:
         if getattr(array, "is_cuda", False):
-            # The public current_stream() makes an object, which takes as long as a small gather.
-            return int(sys.modules["torch"]._C._cuda_getCurrentRawStream(array.get_device()))
+            return output.current_stream(array)
     return None
+
+
+def is_capturing(context: Handle, out: native.BufferStruct) -> bool:
+    answer = ctypes.c_int()
+    native.stream_is_capturing(context, out, answer)
+    return bool(answer)
 
 
 def to_device(device: Any) -> int:
@@ -58,9 +67,9 @@ def to_device(device: Any) -> int:
 
 def _on_host(ids: Any) -> Ids:
     """Not a copy where it need not be, so that a graph reads the caller's own."""
-    array = np.asarray(ids) if type(ids) is np.ndarray or hasattr(ids, "is_cuda") else None
+    array = np.asarray(ids) if type(ids) in (np.ndarray, np.memmap) or hasattr(ids, "is_cuda") else None
     if array is None or array.dtype not in _ID_TYPES or not (array.flags.c_contiguous and array.flags.aligned):
-        array = to_ids(ids)
+        return _on_host(np.require(to_ids(ids), requirements="A"))._replace(is_copy=True)
     return Ids(native.IdsStruct(native.address_of(array), array.size, 8 * array.itemsize), array.shape, array)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import math
+import numbers
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, overload
@@ -20,11 +21,11 @@ from . import _output as output
 from . import _streams as streams
 from . import _types as types
 from ._context import Context
-from ._errors import InvalidArgumentError, argument
+from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
 from ._request import Request, RequestHandle
-from ._source import Names, Opened, Source, to_names
+from ._source import Names, Opened, to_source
 
 Array = npt.NDArray[Any]
 Out = TypeVar("Out")
@@ -33,9 +34,10 @@ Out = TypeVar("Out")
 class Table(Opened):
     """A read-only array in files or at `tenon://` servers, indexed by its first dimension. Keep it open.
 
-    `source` may be a list, or a pattern with `*`, whose rows then follow each other. `member` names one array of a
-    source that holds several, and with `*` joins all that match. A file with no header needs `dtype`, and may have
-    `row_shape`, `offset` and `rows`. A table is thread-safe, works in a forked child, and pickles as these arguments.
+    `source` may be a list, or a pattern with `*`, whose rows then follow each other, or a `datasets.Dataset`. `member`
+    names one array of a source that holds several, and with `*` joins all that match. A file with no header needs
+    `dtype`, and may have `row_shape`, `offset` and `rows`. A table is thread-safe, works in a forked child, and pickles
+    as these arguments.
     """
 
     def __init__(
@@ -49,7 +51,7 @@ class Table(Opened):
         offset: int = 0,
         rows: int | None = None,
     ) -> None:
-        super().__init__(Source(to_names(source), member, (dtype, row_shape, offset, rows)), context)
+        super().__init__(to_source(source, member, (dtype, row_shape, offset, rows)), context)
 
     def _open(self, source: native.SourceStruct) -> None:
         self._in_flight = streams.InFlight()  # Destroying the handle waits for its gathers, so it outlasts that.
@@ -65,6 +67,9 @@ class Table(Opened):
     @property
     def shape(self) -> tuple[int, ...]:
         return self._shape
+
+    def _describe(self) -> str:
+        return f"{self._shape} of {self._element}"
 
     @property
     def ndim(self) -> int:
@@ -86,40 +91,48 @@ class Table(Opened):
         size = f"{self.nbytes / 1024**power:.1f} {' KMGTP'[power]}iB" if power else f"{self.nbytes} B"
         member = f" member {self._source.member!r}" if self._source.member else ""
         closed = "" if self._handle else ", closed"
-        return f"<tenon.Table {self._shown!r}{member}: {self.shape} of {self._element}, {size}{closed}>"
+        return f"<tenon.Table {self._shown!r}{member}: {self._describe()}, {size}{closed}>"
 
     def __getitem__(self, index: Any) -> Any:
         """As an array is indexed, except that ids are never negative or a mask. A slice may count from the end."""
-        if isinstance(index, tuple) or index is Ellipsis or index is None:
-            return indexing.with_columns(self, index if isinstance(index, tuple) else (index,))
-        if isinstance(index, slice):
-            with argument("the slice"):
-                first, end, step = index.indices(len(self))
-            if step == 1:
-                out = np.empty((max(end - first, 0), *self._shape[1:]), self.dtype)
-                native.table_read(self._live_handle(), first, len(out), native.address_of(out), out.nbytes)
-                return out
-            index = np.arange(first, end, step)
-        rows = self.gather(index)
-        return rows if rows.ndim else rows[()]
+        return indexing.take(self, index)
 
-    def __getitems__(self, ids: Any) -> Any:
+    def _read(self, first: int, count: int) -> Array:
+        out = np.empty((count, *self._shape[1:]), self.dtype)
+        native.table_read(self._live_handle(), first, count, native.address_of(out), out.nbytes)
+        return out
+
+    def _has_own_rows(self, method: str) -> bool:
+        """Whether a subclass has its own `__getitem__`, and no `method` to go with it."""
+        owner = next(it for it in type(self).__mro__ if "__getitem__" in vars(it) or method in vars(it))
+        return method not in vars(owner)
+
+    def __getitems__(self, ids: Any) -> list[Any]:
         """PyTorch's `DataLoader` asks for a whole batch with this."""
-        return batches.gather(self, ids)
+        return [self[it] for it in ids] if self._has_own_rows("__getitems__") else batches.gather(self, ids)
 
     def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise InvalidArgumentError("a table cannot become an array without a copy")
-        return np.asarray(self[:], dtype)
+        return np.asarray(self._read(0, self._shape[0]), dtype)
+
+    def __eq__(self, other: object) -> Any:
+        if isinstance(other, (numbers.Number, np.generic, bytes)):  # A plain False would pass for a mask.
+            raise WrongTypeError("a table is not compared element by element; compare table[:]")
+        return NotImplemented
+
+    __hash__ = Opened.__hash__
 
     def blocks(self, rows: int | None = None) -> Iterator[Array]:
         """All the rows in order, `rows` at a time, or about 16 MiB."""
         if (step := indexing.block_rows(self) if rows is None else rows) < 1:
             raise InvalidArgumentError(f"a block cannot have {rows} rows")
-        return (self[first : first + step] for first in range(0, len(self), step))
+        return (indexing.take(self, slice(first, first + step)) for first in range(0, self._shape[0], step))
 
     def __iter__(self) -> Iterator[Any]:
         """Row by row, though it reads blocks."""
+        if self._has_own_rows("__iter__"):
+            return map(self.__getitem__, range(len(self)))
         return itertools.chain.from_iterable(self.blocks())
 
     @overload
@@ -185,6 +198,10 @@ class Table(Opened):
         handle, number = self._live_handle(), ctypes.c_uint64(1)
         given = streams.describe(ids, self._owner, self._stream_for(stream, ids, out))
         buffer, target = self._buffer_for(out, given.shape, given.stream, is_ordered=True)
+        if given.is_copy and streams.is_capturing(self._owner, buffer):
+            raise InvalidArgumentError(
+                "a graph would replay a copy of these ids for ever; give a contiguous array or tensor of int32 or int64"
+            )
         try:
             native.table_enqueue(handle, given.struct, buffer, number)
         finally:  # A signal handler may raise after the work has gone into the stream.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import gc
 import io
 import operator
 import os
 import sys
 import warnings
-import weakref
 from types import TracebackType
 from typing import Any
 
@@ -18,7 +18,7 @@ from . import _signals
 from ._context import Context, handle_of
 from ._errors import Error, InvalidArgumentError, UnsupportedError, argument
 from ._files import STEP, File, Name, address, as_bytes, locked, seek_target
-from ._handle import Handle
+from ._handle import Handle, Living
 
 
 def _flush_wrappers(file: object) -> None:
@@ -40,6 +40,11 @@ def _flush(wrapper: io.IOBase) -> None:
             raise
 
 
+def _warn_if_dropped(unsaved: list[bool]) -> None:
+    if unsaved:
+        warnings.warn("not committed, since it was dropped without close()", RuntimeWarning, stacklevel=4)
+
+
 class ObjectWriter(File):
     """Nothing is visible until it commits, which `close` and the clean end of a `with` block do.
 
@@ -58,7 +63,10 @@ class ObjectWriter(File):
             expected = max(operator.index(size), 0)
         options = native.WriteOptionsStruct(not replace, spool, expected)
         arguments = owner, native.to_c_string(uri), options
-        self._handle = Handle(native.writer_open, native.writer_destroy, *arguments, needs=owner)
+        self._unsaved: list[bool] = []  # Shared with the handle, which warns if it is merely dropped.
+        warn = functools.partial(_warn_if_dropped, self._unsaved)
+        self._handle = Handle(native.writer_open, native.writer_destroy, *arguments, needs=owner, wait=warn)
+        self._unsaved.append(True)
         self._spools = spool
         self._position = self._size = 0
         self._in_block = self._failed = self._is_wrapped = False
@@ -128,6 +136,7 @@ class ObjectWriter(File):
         _signals.deliver()
 
     def _discard(self) -> None:
+        self._unsaved.clear()
         self._handle = self._exception_before = None
         super().close()
 
@@ -159,12 +168,7 @@ class ObjectWriter(File):
         """A TextIOWrapper that is dropped calls this before it closes its file."""
         if self._handle is not None and not self._in_block:
             self._discard()
-            warnings.warn("not committed, since it was dropped without close()", RuntimeWarning, stacklevel=2)
-
-    def __del__(self) -> None:
-        if self._handle is not None:
-            self._in_block = False
-            self._dealloc_warn()
+            _warn_if_dropped([True])
 
 
 class TextWriter(io.TextIOWrapper):
@@ -218,11 +222,12 @@ class TextWriter(io.TextIOWrapper):
         self._file.__exit__(kind, None, None)
 
 
-_unfinished: weakref.WeakSet[ObjectWriter] = weakref.WeakSet()
+_unfinished: Living[ObjectWriter] = Living()
 os.register_at_fork(after_in_child=_unfinished.clear)
 
 
 @atexit.register
 def _abort_all() -> None:
-    for writer in list(_unfinished):
-        writer.__del__()
+    for writer in _unfinished:
+        writer._in_block = False
+        writer._dealloc_warn()

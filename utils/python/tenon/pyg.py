@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Mapping
 from typing import Any, Optional, Union
 
@@ -11,7 +12,7 @@ import torch
 from torch_geometric import data as pyg
 
 from . import _tensors as tensors
-from ._errors import InvalidArgumentError, WrongTypeError
+from ._errors import InvalidArgumentError, UnsupportedError, WrongTypeError
 from ._request import Request
 from ._table import Table
 
@@ -19,6 +20,19 @@ __all__ = ["FeatureStore", "GraphStore"]
 
 EdgeType = Optional[tuple[str, str, str]]
 Values = Union[Table, "torch.Tensor", "np.ndarray[Any, Any]"]
+
+
+_BY_NODES = "but PyG would index it by the nodes' ids; keep it out of the store, and gather it with the batch's e_id"
+
+
+def _temporal_sampler() -> Any:
+    """The sampler that is asking a store for its edges, if it samples by time.
+
+    It trusts the store to have sorted them by that time, but does not tell the store which attribute that is.
+    """
+    caller = sys._getframe(2)
+    is_sampler = caller.f_globals.get("__name__", "").startswith("torch_geometric.sampler")
+    return caller.f_locals.get("self") if is_sampler and caller.f_locals.get("time_attr") is not None else None
 
 
 def _is_whole(index: Any) -> bool:
@@ -38,6 +52,8 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
     def _put_tensor(self, values: Values, attr: pyg.TensorAttr) -> bool:
         if not _is_whole(attr.index):
             raise InvalidArgumentError("an attribute is put as a whole, so its index must be None")
+        if attr.group_name is None and str(attr.attr_name).startswith("edge_"):
+            raise UnsupportedError(f"{attr.attr_name} is named as an attribute of the edges, {_BY_NODES}")
         if isinstance(values, Table):
             tensors.element_type(values)
         elif not isinstance(values, (torch.Tensor, np.ndarray)):
@@ -80,6 +96,12 @@ class FeatureStore(pyg.FeatureStore):  # type: ignore[misc]
         return tuple(values.shape) if _is_whole(attr.index) else (*self._find(attr)[1].shape, *values.shape[1:])
 
     def get_all_tensor_attrs(self) -> list[pyg.TensorAttr]:
+        shortest: dict[Any, tuple[str, int]] = {}
+        for (group, name), values in sorted(self._values.items(), key=lambda it: it[1].shape[:1]):
+            other, rows = shortest.setdefault(group, (name, values.shape[0]))
+            if rows != values.shape[0]:
+                found = f"{name} has {values.shape[0]} rows and {other} has {rows}"
+                raise InvalidArgumentError(f"{found}, so one is not an attribute of the nodes, {_BY_NODES}")
         return [pyg.TensorAttr(*key) for key in self._values]
 
     def __repr__(self) -> str:
@@ -132,4 +154,32 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
         return self._edges.pop((edge_attr.edge_type, edge_attr.layout), None) is not None
 
     def get_all_edge_attrs(self) -> list[pyg.EdgeAttr]:
-        return [copy.copy(attr) for _, attr in self._edges.values()]
+        attrs = [copy.copy(attr) for _, attr in self._edges.values()]
+        for attr in attrs if _temporal_sampler() is not None else ():
+            attr.is_sorted = True  # As `csc` will give them.
+        return attrs
+
+    def csc(self, edge_types: list[Any] | None = None, store: bool = False) -> Any:
+        if (sampler := _temporal_sampler()) is None:
+            return super().csc(edge_types, store)
+        by_type = {attr.edge_type: self._by_time(attr, sampler) for attr in self.get_all_edge_attrs()}
+        return by_type[None] if None in by_type else tuple({key: it[i] for key, it in by_type.items()} for i in range(3))
+
+    def csr(self, edge_types: list[Any] | None = None, store: bool = False) -> Any:
+        if _temporal_sampler() is not None:
+            raise UnsupportedError("time_attr cannot go with sampling backward; reverse the edges instead")
+        return super().csr(edge_types, store)
+
+    def _by_time(self, attr: pyg.EdgeAttr, sampler: Any) -> tuple[torch.Tensor, ...]:
+        """One type's edges in CSC form, with each node's in the order of time, and their ids."""
+        sources, targets, _ = self._edge_to_layout(attr, pyg.graph_store.EdgeLayout.COO)
+        if sampler.node_time is None:
+            raise UnsupportedError(
+                "PyG takes this time_attr for the edges' times, which it cannot sample from a store; "
+                "in a homogeneous graph, name the nodes' times 'time'"
+            )
+        times = sampler.node_time if attr.edge_type is None else sampler.node_time.get(attr.edge_type[0])
+        order = torch.arange(len(targets)) if times is None else times[sources].sort(stable=True).indices
+        order = order[targets[order].sort(stable=True).indices]
+        starts = torch.searchsorted(targets[order], torch.arange(attr.size[1] + 1))
+        return sources[order], starts, order

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import itertools
 import threading
@@ -9,38 +10,52 @@ import weakref
 from typing import Any
 
 import torch
+import torch.fx
 
-from ._errors import InvalidArgumentError, UnsupportedError, WrongTypeError
+from ._errors import InvalidArgumentError, WrongTypeError
 from ._table import Table
 from ._tensors import element_type, gather
 
 __all__ = ["Embedding"]
 
 # An operator takes no objects, so a compiled graph names its table.
-_tables: weakref.WeakValueDictionary[str, Table] = weakref.WeakValueDictionary()
+_tables: dict[str, weakref.ref[Table]] = {}
 _lock = threading.Lock()
+
+
+def _find(name: str) -> Table | None:
+    return reference() if (reference := _tables.get(name)) else None
 
 
 def _register(table: Table) -> str:
     """The name is the same in the next run, so PyTorch's cache of compiled graphs still serves."""
-    digest = hashlib.sha256(repr(table._source).encode()).hexdigest()[:16]
+    source = table._source
+    subset = source.subset.tobytes() if hasattr(source.subset, "tobytes") else b""
+    digest = hashlib.sha256(f"{source} {table._describe()}".encode() + subset).hexdigest()[:16]
     with _lock:
-        return next(name for n in itertools.count() if _tables.setdefault(name := f"{digest}-{n}", table) is table)
+        name = next(it for n in itertools.count() if _find(it := f"{digest}-{n}") in (None, table))
+        _tables[name] = weakref.ref(table, functools.partial(_tables.pop, name))
+    return name
 
 
-def _gather_named(ids: torch.Tensor, name: str, row_shape: list[int], dtype: torch.dtype) -> torch.Tensor:
-    if (table := _tables.get(name)) is None:
+def _gather_named(ids: torch.Tensor, name: str, _row_shape: list[int], dtype: torch.dtype) -> torch.Tensor:
+    if (table := _find(name)) is None:
         raise InvalidArgumentError("the table that this graph was made from is gone")
     return gather(table, ids, dtype)
 
 
-if hasattr(torch, "library") and hasattr(torch.library, "custom_op"):  # From PyTorch 2.4.
-    _schema = "(Tensor ids, str name, int[] row_shape, ScalarType dtype) -> Tensor"
-    _operator = torch.library.custom_op("tenon::gather", _gather_named, mutates_args=(), schema=_schema)
-    _operator.register_fake(lambda ids, _, row_shape, dtype: ids.new_empty((*ids.shape, *row_shape), dtype=dtype))
-    _is_compiling = torch.compiler.is_compiling
-else:
-    _is_compiling = bool
+def _rows_like(ids: torch.Tensor, _name: str, row_shape: list[int], dtype: torch.dtype) -> torch.Tensor:
+    return ids.new_empty((*ids.shape, *row_shape), dtype=dtype)
+
+
+_library = torch.library.Library("tenon", "DEF")
+_library.define("gather(Tensor ids, str name, int[] row_shape, ScalarType dtype) -> Tensor")
+_library.impl("gather", _gather_named, "CPU")
+_library.impl("gather", _gather_named, "CUDA")
+_library.impl("gather", _rows_like, "Meta")
+_gather = torch.ops.tenon.gather.default
+if hasattr(torch.library, "register_vmap"):  # From PyTorch 2.5.
+    torch.library.register_vmap(_gather, lambda _, axes, *arguments: (_gather(*arguments), axes[0]), lib=_library)
 
 
 class Embedding(torch.nn.Module):  # type: ignore[misc]
@@ -67,11 +82,10 @@ class Embedding(torch.nn.Module):  # type: ignore[misc]
         self._name = _register(table)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        if not _is_compiling() and not torch.jit.is_tracing():
-            return gather(self._table, ids, self.dtype)
-        if _is_compiling is bool:
-            raise UnsupportedError("tracing an Embedding needs PyTorch 2.4")
-        return torch.ops.tenon.gather(ids, self._name, self._row_shape, self.dtype)
+        """Always through the operator, since no tracer can see a gather that passes PyTorch by."""
+        if not isinstance(ids, (torch.Tensor, torch.fx.Proxy)):
+            raise WrongTypeError(f"ids must be a tensor, and these are a {type(ids).__name__}")
+        return _gather(ids, self._name, self._row_shape, self.dtype)
 
     def extra_repr(self) -> str:
         return repr(self.table)
