@@ -42,8 +42,13 @@ std::atomic<unsigned> waiting_forks = 0;
 thread_local unsigned delay_depth = 0;
 
 void begin_delay() {
-  for (++delaying_threads; waiting_forks != 0; ++delaying_threads) {
-    for (--delaying_threads; waiting_forks != 0;) {
+  while (true) {
+    ++delaying_threads;  // First, so that a fork which this thread does not see sees this thread.
+    if (waiting_forks == 0) {
+      return;
+    }
+    --delaying_threads;
+    while (waiting_forks != 0) {
       std::this_thread::sleep_for(poll_interval);
     }
   }

@@ -9,6 +9,24 @@
 #include <tenon/sdk/signals.hpp>
 
 namespace tenon::detail {
+namespace {
+
+pthread_key_t exit_key;
+
+/// As a thread ends, OpenSSL frees its state under a global lock. That is in the first round of the keys' destructors,
+/// so this one lets forks go on in the second.
+void end_delay(void* delay) {
+  thread_local bool is_second_round = false;
+  if (std::exchange(is_second_round, true)) {
+    delete static_cast<sdk::ForkDelay*>(delay);
+  } else {
+    pthread_setspecific(exit_key, delay);
+  }
+}
+
+const bool has_exit_key = pthread_key_create(&exit_key, end_delay) == 0;
+
+}  // namespace
 
 ThreadPool::Local::~Local() {
   const std::scoped_lock lock(state->mutex);
@@ -57,6 +75,9 @@ void ThreadPool::work(const std::shared_ptr<State>& state, const std::shared_ptr
   }
   // The C library would free a failed dlopen's message so late that a leak checker at the process's exit reports it.
   while (dlerror() != nullptr) {
+  }
+  if (has_exit_key) {
+    pthread_setspecific(exit_key, new sdk::ForkDelay);
   }
 }
 

@@ -58,6 +58,8 @@ std::string Reader::version() const { return shared_->input->version(); }
 
 bool Reader::allows_caching() const { return shared_->file == nullptr && shared_->input->has_strong_version(); }
 
+void Reader::depend_on(std::uint64_t offset, std::string_view bytes) const { shared_->input->depend_on(offset, bytes); }
+
 const io::File* Reader::file() const { return shared_->file; }
 
 void Reader::require_unchanged() const {

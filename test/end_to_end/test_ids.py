@@ -63,6 +63,7 @@ def test_text_that_only_looks_odd(tenon, table, text, ids):
     ('5\n""\n7', "ids.txt:2: a cell is empty"),
     ("1,,3", "a cell is empty"),
     ("5,0,12\n17,19,\n12,13,14", "ids.txt:2: a cell is empty"),
+    ("5,2\n,\n7,8", "ids.txt:2: all cells of a row are empty"),
     ("5;0;\n17;19;3", "ids.txt:1: a cell is empty"),
     ("5\t0\t12\n17\t\t19", "ids.txt:2: a cell is empty"),
     ("5\t0\n\t19", "ids.txt:2: a cell is empty"),

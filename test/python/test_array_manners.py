@@ -59,7 +59,7 @@ def test_any_index_gives_what_numpy_gives_or_an_error(tmp_path, shape, monkeypat
 
 
 def test_comparing_with_a_number_is_no_false_mask(table):
-    for compare in lambda: table == 0, lambda: 0.5 != table:
+    for compare in lambda: table == 0, lambda: 0.5 != table, lambda: table == [1, 2]:
         with pytest.raises(TypeError, match="element by element"):
             compare()
     assert table in {table} and table == table and table != "table"
@@ -79,7 +79,7 @@ def test_a_subclasss_rows_are_used_once(path, array):
 
     for table in Doubled(path), Batched(path):
         assert np.array_equal(table.__getitems__([5, 0]), 2 * array[[5, 0]]) and np.array_equal(list(table), 2 * array)
-        assert np.array_equal(table[2:9, 1], 2 * array[2:9, 1])
+        assert np.array_equal(table[2:9, 1], 2 * array[2:9, 1]) and np.array_equal(np.asarray(table), 2 * array)
 
 
 def test_sizes_and_iteration(table, array, monkeypatch):

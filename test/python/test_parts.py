@@ -126,6 +126,8 @@ def open_named(pattern, names):
     ("x_v*", "x_v1.x, x_v2.x"),
     ("*", "bar.x, baz.x, cat.x, resnet50.x, temp.x, vit16.x"),
     ("*", "3d.x, 7up.x"),
+    ("*", "aa.x, de.x, en.x"),
+    ("*", "0_1000.x, 1_1000.x, 2_77.x"),
     ("*", "1f2e3d4c.x, 99887766.x, c0ffee00.x"),
     ("*", "resnet50.x"),
     ("p-00003-of-00012.*", "p-00003-of-00012.x"),
@@ -168,6 +170,17 @@ def test_the_usual_ways_to_name_parts_open(pattern, names):
     ("*", "train-0.x, train-1.x, val-0.x", "not parts of one sequence"),
     ("*", "test-0-of-1.x, train-0-of-1.x", "not parts of one sequence"),
     ("*", "x_v1.x, x_v2.x", "versions"),
+    ("*", "run1_p0.x, run1_p1.x, run2_p0.x", "versions"),
+    ("*", "p-0-20240101.x, p-1-20240101.x, p-2-20230505.x", "different saves"),
+    ("*", "apollo_rank2.x, hera_rank1.x, zeus_rank0.x", "not parts of one sequence"),
+    ("*", "1111aaaa-0.x, 1111aaaa-1.x, 2222bbbb-0.x", "not parts of one sequence"),
+    ("*", "train-0.x, val-0.x", "not parts of one sequence"),
+    ("*", "feat 2.x, feat.x", "not parts of one sequence"),
+    ("*", "Copy of a.x, a.x", "named as a copy"),
+    ("*", "01-2023.x, 01-2024.x, 02-2023.x, 02-2024.x", "year last"),
+    ("*", "part-2000.x, part-2001.x", "parts before"),
+    ("*", "part_a.x, part_b.x, part_d.x", "a gap"),
+    ("*", "0_100.x, 101_200.x, 200_300.x", "a gap"),
 ])
 def test_names_that_prove_no_sequence_are_refused_but_a_list_is_taken(pattern, names, cause):
     with pytest.raises(tenon.BadFormatError, match=f"{cause}.*as a list, which is taken as it is"):

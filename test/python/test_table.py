@@ -413,11 +413,11 @@ def test_what_lies_in_place_of_the_data_is_named(tmp_path, data, kind):
     assert tenon.Table(path, dtype="u1", rows=len(data))[:].tobytes() == data
 
 
-@pytest.mark.parametrize("other", [np.zeros((1000, 3, 2), "i4"), np.zeros((999, 3, 2), "f4"), np.zeros((1000, 6), "f4")])
-def test_a_pickle_that_finds_another_type_or_shape_is_an_error(path, other):
+@pytest.mark.parametrize("shape, dtype", [((1000, 3, 2), "i4"), ((999, 3, 2), "f4"), ((1000, 6), "f4")])
+def test_a_pickle_that_finds_another_type_or_shape_is_an_error(path, shape, dtype):
     script = "import pickle, sys, tenon; pickle.dump(tenon.Table(sys.argv[1]), sys.stdout.buffer)"
     stored = subprocess.check_output([sys.executable, "-Bc", script, path])
-    np.save(path, other)
+    np.save(path, np.zeros(shape, dtype))
     with pytest.raises(tenon.ChangedError, match=r"table.npy held \(1000, 3, 2\) of float32"):
         pickle.loads(stored)
 
@@ -441,4 +441,5 @@ def test_a_table_on_tmpfs_needs_no_free_memory_to_be_pinned(tmp_path):
     if subprocess.run(["unshare", "-rm", "sh", "-c", mounts]).returncode != 0:
         pytest.skip("it needs a mount namespace")
     script = f"import numpy as np, tenon; np.save(it := '{tmp_path}/t.npy', np.ones(1 << 20)); tenon.Table(it).pin()"
-    subprocess.run(["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$@"', "sh", sys.executable, "-Bc", script], check=True)
+    within = ["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$@"', "sh"]
+    subprocess.run([*within, sys.executable, "-Bc", script], check=True)

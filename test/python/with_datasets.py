@@ -1,6 +1,7 @@
 """Run by test_conda.py: a `datasets.Dataset` as a source, against what it gives itself."""
 
 import pickle
+import shutil
 
 import datasets
 import numpy as np
@@ -40,11 +41,20 @@ assert tenon.Table(swapped, member="v")[7] == 7 and tenon.members(swapped)["n"].
 assert tenon.Table(half, member="s/a")[0] == tenon.Table(half.flatten(), member="s.a")[0] == 150
 assert tenon.Table(whole.cast_column("n", datasets.Value("float32")), member="n").dtype == np.float32
 assert len(tenon.Table(whole.filter(lambda _: False), member="n")) == 0
+assert len(tenon.Table(whole.select([]), member="n")) == 0
+with pytest.raises(tenon.BadFormatError, match="has nulls[^;]*flatten_indices"):
+    tenon.Table(whole.map(lambda it: {"n": it["n"] or None}).select(range(30, 40)), member="n")
 
 whole.select(range(10)).save_to_disk("again", num_shards=2)
 whole.select(range(50, 80)).save_to_disk("again", num_shards=3)
 for source in "again", "again/", "again/state.json", ["again"]:
     assert tenon.Table(source, member="n")[:].tolist() == list(range(50, 80))
+
+before = datasets.load_from_disk("again")
+shutil.rmtree("again")
+whole.select(range(30)).save_to_disk("again", num_shards=3)
+assert tenon.Table(before, member="n")[:].tolist() == list(range(50, 80))
+whole.select(range(10)).save_to_disk("again", num_shards=2)
 
 splits = datasets.DatasetDict(train=whole, test=half)
 splits.save_to_disk("splits")

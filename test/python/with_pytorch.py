@@ -106,7 +106,8 @@ def sampling_by_time():
 
     times = torch.randperm(50)
     stores = tenon.pyg.FeatureStore({"time": saved("times.pt", times)}), tenon.pyg.GraphStore(edges, num_nodes=50)
-    assert edges_of(stores, input_nodes=seeds) == edges_of(Data(time=times, edge_index=edges, num_nodes=50), input_nodes=seeds)
+    data = Data(time=times, edge_index=edges, num_nodes=50)
+    assert edges_of(stores, input_nodes=seeds) == edges_of(data, input_nodes=seeds)
     data, more = HeteroData(), {"input_nodes": ("n", seeds), "input_time": torch.full((9,), 40)}
     data["n"].time, data["n"].num_nodes, data[kind].edge_index = times, 50, edges
     graph = tenon.pyg.GraphStore({kind: edges}, num_nodes={"n": 50})

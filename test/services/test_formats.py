@@ -4,6 +4,7 @@ import fcntl
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import threading
 import time
@@ -96,6 +97,16 @@ def test_hdf5s_types_are_h5pys(expected):
     done = subprocess.run([TOOL, "gather", "types.h5", "--member", "swapped", "--ids", "-", "-o", "out.npy"],
                           input="0", capture_output=True, text=True)
     assert "a .npy cannot hold fields" in done.stderr
+
+
+def test_a_copy_that_keeps_size_and_time_but_moves_the_chunks_is_noticed(expected, tmp_path):
+    shutil.copy2("forward.h5", path := tmp_path / "t.h5")
+    table, before = tenon.Table(path), path.stat()
+    time.sleep(0.02)  # A file's times move in ticks.
+    shutil.copyfile("swapped.h5", path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(tenon.ChangedError):
+        table[[120, 130]]
 
 
 def test_a_stream_that_a_pattern_finds_must_have_its_end(expected):

@@ -114,7 +114,8 @@ def test_a_worker_that_is_forked_during_a_tls_handshake_works(http, intercept, c
     script = f"""
 import os, random, signal, time, tenon
 for _ in range(30):
-    table = tenon.Table({http.uri("t")!r}, tenon.Context({{"storage_base_ca_file": {str(certificate.path)!r}}}), dtype="u1")
+    context = tenon.Context({{"storage_base_ca_file": {str(certificate.path)!r}}})
+    table = tenon.Table({http.uri("t")!r}, context, dtype="u1")
     request, workers = table.gather_async(range(0, len(table), 200_000)), []
     for _ in range(4):
         time.sleep(random.random() * 0.002)

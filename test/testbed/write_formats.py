@@ -297,6 +297,12 @@ def write_hdf5_types():
         for name, dataset in file.items():
             dense("types.h5", name, dataset[()])
             DTYPES["types.h5", name] = str(np.dtype(dataset.dtype.str) if name in ("times", "enum") else dataset.dtype)
+    for name, middle in ("forward.h5", [120, 130]), ("swapped.h5", [130, 120]):
+        with h5py.File(name, "w") as file:
+            dataset = file.create_dataset("x", (300, 256), "i4", chunks=(1, 256))
+            for row in *range(120), middle[0], *range(121, 130), middle[1], *range(131, 300):
+                dataset[row] = row
+                file.flush()
     with h5py.File("grown.h5", "w") as file:
         file.create_dataset("x", data=numbers(200, 8), chunks=(10, 8))
     limits = np.array([200, 8, 200, 8], "<u8").tobytes()
@@ -331,4 +337,5 @@ def write_netcdf():
 for write in write_npz, write_torch, write_arrow, write_dataset, write_hdf5, write_hdf5_types, write_netcdf:
     write()
 Path("executed").unlink(missing_ok=True)
-Path("expected.pickle").write_bytes(pickle.dumps({"dense": DENSE, "ragged": RAGGED, "refused": REFUSED, "dtypes": DTYPES}))
+EXPECTED = {"dense": DENSE, "ragged": RAGGED, "refused": REFUSED, "dtypes": DTYPES}
+Path("expected.pickle").write_bytes(pickle.dumps(EXPECTED))

@@ -105,6 +105,7 @@ std::optional<Ambiguity> ambiguity_in(const IdLine& line) {
 
 void ColumnCheck::see(const IdLine& line) {
   if (line.words.empty()) {
+    empty_row_ = empty_row_ == 0 && has_columns_ && cells_in(line) > 1 ? line.number : empty_row_;
     return;
   }
   const auto first = sdk::to_number<std::size_t>(line.words[0]);
@@ -124,6 +125,10 @@ void ColumnCheck::watch_cells(const IdLine& line) {
   const std::size_t cells = cells_in(line);
   if (cells < 2) {
     return;
+  }
+  has_columns_ |= line.words.size() > 1;
+  if (empty_row_ != 0 && !empty_cell_) {
+    empty_cell_ = {empty_row_, "all cells of a row are empty, so ids are missing; fill them in, or remove the row"};
   }
   const auto [number, ids] = rows_by_cells_.try_emplace(cells, line.number, line.words.size()).first->second;
   // A list that was wrapped has a comma after each line's last id, but not after the list's.

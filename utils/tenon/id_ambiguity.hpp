@@ -46,6 +46,8 @@ class ColumnCheck {
   // The first row with so many cells: its line, and how many ids it has.
   std::map<std::size_t, std::pair<std::size_t, std::size_t>> rows_by_cells_;
   std::optional<Ambiguity> empty_cell_;
+  bool has_columns_ = false;
+  std::size_t empty_row_ = 0;  // It is padding unless ids follow.
 
   std::optional<Ambiguity> grouped_;
   std::size_t groups_ = 0;

@@ -1,10 +1,11 @@
 // Local and parallel file systems, through the `io` framework.
-#include <array>
 #include <atomic>
+#include <map>
 
 #include <fmt/core.h>
 
 #include <tenon/io/file.hpp>
+#include <tenon/sdk/fork.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/component.hpp>
 
@@ -14,6 +15,9 @@
 namespace {
 
 using namespace tenon::storage;
+
+// One for all files, since `fork` waits for each.
+tenon::sdk::ForkSafeMutex& metadata_mutex = *new tenon::sdk::ForkSafeMutex;
 
 class FileInput final : public Input {
  public:
@@ -25,6 +29,12 @@ class FileInput final : public Input {
   }
   void read(std::uint64_t offset, std::span<std::byte> into) const override { file_.read(offset, into); }
   [[nodiscard]] const tenon::io::File* file() const override { return &file_; }
+
+  void depend_on(std::uint64_t offset, std::string_view bytes) const override {
+    const std::size_t hash = std::hash<std::string_view>()(bytes);
+    const std::scoped_lock lock(metadata_mutex);
+    metadata_.try_emplace({offset, bytes.size()}, hash);
+  }
 
   /// np.save and cp rewrite a file in place, and what was read before then no longer describes it.
   void require_unchanged() const override {
@@ -39,29 +49,28 @@ class FileInput final : public Input {
   }
 
  private:
-  /// Formats keep their metadata there.
-  [[nodiscard]] std::string digest_of_ends() const {
-    const std::size_t each = std::min<std::uint64_t>(opened_.size, 4096);
-    std::string ends(2 * each, '\0');
-    const auto bytes = std::as_writable_bytes(std::span(ends));
-    file_.read(std::array<tenon::io::Read, 2>{{{0, bytes.first(each)}, {opened_.size - each, bytes.last(each)}}});
-    return tenon::sdk::digest(ends);
-  }
-
   /// `cp -p` puts the modification time back. It moves the change time, but so do `chmod` and a rename.
   [[nodiscard]] bool was_copied_over(const tenon::io::FileStatus& now) const {
-    if (now.changed != verified_.load()) {
-      if (digest_of_ends() != ends_) {
+    if (now.changed == verified_.load()) {
+      return false;
+    }
+    std::unique_lock lock(metadata_mutex);
+    const auto metadata = metadata_;
+    lock.unlock();
+    for (const auto& [range, hash] : metadata) {
+      std::string bytes(range.second, '\0');
+      file_.read(range.first, std::as_writable_bytes(std::span(bytes)));
+      if (std::hash<std::string_view>()(bytes) != hash) {
         return true;
       }
-      verified_ = now.changed;
     }
+    verified_ = now.changed;
     return false;
   }
 
   tenon::io::File file_;
   tenon::io::FileStatus opened_;
-  std::string ends_ = digest_of_ends();
+  mutable std::map<std::pair<std::uint64_t, std::size_t>, std::size_t> metadata_;  // By offset and size: a hash.
   mutable std::atomic<std::chrono::nanoseconds> verified_ = opened_.changed;
 };
 

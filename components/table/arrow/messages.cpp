@@ -73,7 +73,9 @@ class Messages {
     if (prefix[0] != continuation || prefix[1] > max_message_bytes) {
       damaged(offset);
     }
-    return read(offset, prefix_bytes + prefix[1]).substr(prefix_bytes);
+    const std::string message = read(offset, prefix_bytes + prefix[1]);
+    file_->depend_on(offset, message);
+    return message.substr(prefix_bytes);
   }
 
  private:

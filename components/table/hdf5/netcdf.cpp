@@ -125,7 +125,8 @@ std::string packing_of(File& file, hid_t dataset) {
 
 DType type_of(File& file, hid_t dataset, const DType& stored) {
   std::string descr = stored.descr();
-  if (descr[1] != 'i' || sdk::lower(text_of(file, dataset, "_Unsigned")) != "true") {
+  if (const std::string said = descr[1] == 'i' ? text_of(file, dataset, "_Unsigned") : "";
+      said != "true" && said != "True") {
     return stored;
   }
   return descr.replace(1, 1, "u");

@@ -77,16 +77,39 @@ std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& devi
                            device.info().index, sdk::printable(member_->name()), cause));
     return nullptr;
   };
+  constexpr std::string_view unwatched = "it is on tmpfs, where a copy could not follow a writer";
   HostRows rows(*member_);
   const bool is_host = device.info().index == host_device;
-  const std::string obstacle = is_host ? "" : device.load_kernel();
+  const bool may_copy = HostRows::can_watch(*member_);
+  const std::string obstacle = is_host ? "" : rows.is_copy && !may_copy ? std::string(unwatched) : device.load_kernel();
   if (!rows.is_copy || (!is_host && obstacle.empty())) {
     rows.load(context_, *member_);
   }
   if (is_host || !obstacle.empty()) {
     return is_host ? nullptr : stage(obstacle);
   }
-  auto pinned = std::make_shared<const PinnedTable>(context_, device, *member_, std::move(rows), std::move(hot));
+  if (!may_copy && !hot.empty()) {
+    log().warn(fmt::format("{} gets no hot rows: {}.", sdk::printable(member_->name()), unwatched));
+    hot.clear();
+  }
+  std::shared_ptr<const PinnedTable> pinned;
+  const bool is_mapped = !rows.is_copy;
+  try {
+    pinned = std::make_shared<const PinnedTable>(context_, device, *member_, std::move(rows), hot);
+  } catch (const Error& error) {
+    // Some devices cannot register read-only memory, and a writable mapping would be copied page by page too.
+    if (!is_mapped || (error.code() != Code::io && error.code() != Code::invalid_argument)) {
+      throw;
+    }
+    if (!may_copy) {
+      return stage(error.what());
+    }
+    HostRows copy = HostRows::copy_of(*member_);
+    copy.load(context_, *member_);
+    pinned = std::make_shared<const PinnedTable>(context_, device, *member_, std::move(copy), std::move(hot));
+    log().warn(fmt::format("{}. Continuing with this process's own copy of {}.", error.what(),
+                           sdk::printable(member_->name())));
+  }
   try {
     pinned->prove(device, *member_, log());
   } catch (const Error& error) {

@@ -1,15 +1,33 @@
 #include "frameworks/table/device/device_queue.hpp"
 
+#include <thread>
+
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/text.hpp>
+#include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/device/buffers.hpp"
 
 namespace tenon::table {
+namespace {
 
 using accelerator::Kind;
+
+// It spins at first, as the runtimes' own waits do.
+void wait_unless_interrupted(const accelerator::Event& event) {
+  using namespace std::chrono_literals;
+  for (const auto start = sdk::Clock::now(); !event.ready(); sdk::interruption_point()) {
+    if (sdk::Clock::now() - start < 20ms) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(100us);
+    }
+  }
+}
+
+}  // namespace
 
 DeviceQueue::DeviceQueue(const Context& context, int device, const OpenMember& member, FirstError& errors,
                          std::atomic<std::uint64_t>& tickets)
@@ -130,7 +148,11 @@ void DeviceQueue::wait_for_replays(void (*wait)(const accelerator::Event&)) cons
   const auto ends = replay_ends_;
   lock.unlock();
   for (const auto& end : ends) {
-    end ? wait(*end) : device_.wait();
+    if (!end) {
+      device_.wait();
+      return;
+    }
+    wait(*end);
   }
 }
 

@@ -110,6 +110,8 @@ void HostRows::map(const OpenMember& member) {
   std::erase_if(runs, [](const Run& run) { return run.region == SIZE_MAX; });
 }
 
+bool HostRows::can_watch(const OpenMember& member) { return bytes_on_tmpfs(member) == 0; }
+
 // A write through a mapping moves the file's times only if its page is clean.
 void HostRows::watch(const OpenMember& member) {
   for (const storage::Reader& it : std::span(member.files()).subspan(watched_.size())) {
@@ -123,7 +125,7 @@ void HostRows::watch(const OpenMember& member) {
 // Removing the file, or renaming another over it, leaves its bytes as they are.
 void HostRows::require_fresh(const OpenMember& member, std::size_t file) const {
   if (const io::File* const local = watched_.empty() ? nullptr : member.files()[file].file()) {
-    if (const io::FileStatus now = local->status(); now != watched_[file] && now.links == watched_[file].links) {
+    if (const io::FileStatus now = local->status(); now != watched_[file] && now.links != 0) {
       throw Error(Code::changed,
                   sdk::printable(local->name()) + " was changed after its rows were pinned; pin it again");
     }

@@ -22,6 +22,8 @@ struct HostRows {
   static HostRows copy_of(const OpenMember& member) { return {member, true}; }
   void load(const Context& context, const OpenMember& member);
 
+  /// On tmpfs a write through a mapping leaves no trace, so no copy of such a file's rows may be kept.
+  static bool can_watch(const OpenMember& member);
   /// Before rows of local files are copied. From then on, any write to those files shows in their status.
   void watch(const OpenMember& member);
   /// Throws `Code::changed` if copies of the rows in `member.files()[file]` may be out of date.

@@ -5,10 +5,7 @@
 #include <bit>
 #include <random>
 
-#include <fmt/core.h>
-
 #include <tenon/accelerator/component.hpp>
-#include <tenon/sdk/text.hpp>
 
 #include "frameworks/accelerator/params.hpp"
 
@@ -65,20 +62,8 @@ PinnedTable::PinnedTable(const Context& context, const Device& device, const Ope
     : rows_(std::move(rows)),
       bus_threads_(
           whole_blocks(context.get(accelerator::Component::framework_name, accelerator::params::bus_threads))) {
-  try {
-    register_rows(device);
-  } catch (const Error& error) {
-    // Some devices cannot register read-only memory, and a writable mapping would be copied page by page too.
-    if (rows_.is_copy || error.code() == Code::out_of_memory) {
-      throw;
-    }
-    memory_.clear();
-    rows_ = HostRows::copy_of(member);
-    rows_.load(context, member);
-    register_rows(device);
-    context.log(accelerator::Component::framework_name)
-        .warn(fmt::format("{}. Continuing with this process's own copy of {}.", error.what(),
-                          sdk::printable(member.name())));
+  for (const std::span<std::byte> region : rows_.regions) {
+    memory_.push_back(device.map(region.data(), region.size(), !rows_.is_copy));
   }
   std::vector<kernel::Run> runs;
   std::uint64_t low_bits = member.row_bytes();
@@ -102,12 +87,6 @@ PinnedTable::PinnedTable(const Context& context, const Device& device, const Ope
   }
   if (!hot.empty()) {
     keep_hot(device, member, std::move(hot));
-  }
-}
-
-void PinnedTable::register_rows(const Device& device) {
-  for (const std::span<std::byte> region : rows_.regions) {
-    memory_.push_back(device.map(region.data(), region.size(), !rows_.is_copy));
   }
 }
 

@@ -23,7 +23,6 @@ class PinnedTable {
   [[nodiscard]] const HostRows& rows() const { return rows_; }
 
  private:
-  void register_rows(const accelerator::Device& device);
   void keep_hot(const accelerator::Device& device, const OpenMember& member, std::vector<std::int64_t> hot);
   void launch(StreamWork& work, accelerator::kernel::Job job, bool sorts) const;
   accelerator::kernel::Sort place_sort(std::byte* scratch, std::size_t count, std::uint32_t buckets) const;

@@ -2,23 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <thread>
-
-#include <tenon/sdk/wait.hpp>
 
 namespace tenon::table {
-
-// It spins at first, as the runtimes' own waits do.
-void wait_unless_interrupted(const accelerator::Event& event) {
-  using namespace std::chrono_literals;
-  for (const auto start = sdk::Clock::now(); !event.ready(); sdk::interruption_point()) {
-    if (sdk::Clock::now() - start < 20ms) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(100us);
-    }
-  }
-}
 
 StreamWork::StreamWork(accelerator::Device device, void* stream, WorkPool& pool, const Log& log)
     : device_(std::move(device)),
@@ -68,7 +53,7 @@ void StreamWork::limit_pending_calls() {
   const auto is_own = [this](const auto& it) { return it.first == stream_.native(); };
   if (std::ranges::count_if(calls, is_own) >= most) {
     const auto oldest = std::ranges::find_if(calls, is_own);
-    wait_unless_interrupted(oldest->second);
+    oldest->second.wait();  // Half a gather is in the stream, so this is no place to be interrupted.
     calls.erase(oldest);
   }
   while (!calls.empty() && !is_own(calls.front()) && calls.front().second.ready()) {

@@ -61,7 +61,4 @@ class StreamWork {
   std::vector<std::shared_ptr<const void>> kept_;
 };
 
-/// As `Event::wait`, unless this thread is interrupted.
-void wait_unless_interrupted(const accelerator::Event& event);
-
 }  // namespace tenon::table

@@ -27,6 +27,7 @@ std::string HeaderReader::read(std::uint64_t offset, std::uint64_t size) {
   }
   std::string bytes(std::min(std::max(size, block_bytes), file_.size() - offset), '\0');
   file_.read(offset, std::as_writable_bytes(std::span(bytes)));
+  file_.depend_on(offset, bytes);
   if (bytes.size() == size) {
     return bytes;
   }

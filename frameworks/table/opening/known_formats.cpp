@@ -21,7 +21,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view hdf5_signature = "\x89HDF\r\n\x1a\n";
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signatures{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> signatures{{
     {npy::magic, "a .npy file"},
     {hdf5_signature, "an HDF5 file"},
     {"PK\x03\x04", "a zip archive, as .npz and PyTorch files are"},
@@ -29,6 +29,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> signature
     {"PAR1", "a Parquet file"},
     {"ARROW1", "an Arrow file"},
     {"FEA1", "an Arrow file of Feather's first version"},
+    {"CDF\x01", "a netCDF-3 file"},
+    {"CDF\x02", "a netCDF-3 file"},
+    {"CDF\x05", "a netCDF-3 file"},
     {"GGUF", "a GGUF file"},
     {"MMIDIDX\0\0"sv, "a Megatron index"},
 }};

@@ -22,6 +22,7 @@ constexpr std::uint64_t head_bytes = 4096;
 std::string head_of(const storage::Reader& file) {
   std::string head(std::min(head_bytes, file.size()), '\0');
   file.read(0, std::as_writable_bytes(std::span(head)));
+  file.depend_on(0, head);
   return head;
 }
 

@@ -1,6 +1,7 @@
 #include "frameworks/table/opening/part_number.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <functional>
 #include <utility>
@@ -68,7 +69,8 @@ std::optional<PartNumber> read_counter(std::string_view text) {
   Scanner scanner(text);
   const std::uint64_t value = scanner.number().value_or(UINT64_MAX - 1);
   const std::string_view plain = scanner.taken();
-  const auto count = scanner.skip({"-of-", "_of_", ".of.", " of ", "of"}) ? scanner.number() : std::nullopt;
+  const auto count =
+      scanner.skip({"-of-", "_of_", ".of.", " of ", "of", "_world", "-world"}) ? scanner.number() : std::nullopt;
   return PartNumber{.text = count ? scanner.taken() : plain, .value = value, .count = count};
 }
 
@@ -82,9 +84,10 @@ bool are_ranges(const std::vector<PartNumber>& numbers) {
 
 }  // namespace
 
-std::vector<PartNumber> read_numbers(std::span<const std::string_view> texts) {
+std::vector<PartNumber> read_numbers(std::span<const std::string_view> texts, bool may_be_dates) {
+  constexpr std::array with_dates{read_date<3>, read_date<2>, read_date<1>, read_range, read_counter};
   std::vector<PartNumber> numbers;
-  for (const auto read : {read_date<3>, read_date<2>, read_date<1>, read_range, read_counter}) {
+  for (const auto read : std::span(with_dates).last(may_be_dates ? with_dates.size() : 2)) {
     numbers.clear();
     for (const std::string_view text : texts) {
       const std::optional<PartNumber> number = read(text);
@@ -98,6 +101,18 @@ std::vector<PartNumber> read_numbers(std::span<const std::string_view> texts) {
     }
   }
   return numbers;
+}
+
+bool is_date_with_year_last(std::string_view text) {
+  Scanner scanner(text);
+  std::uint64_t field = scanner.number(2).value_or(0);
+  for (int fields = 1; fields < 3 && field >= 1 && field <= 31 && scanner.skip({"-", "_", "."}); ++fields) {
+    field = scanner.number().value_or(0);
+    if (field >= 1900 && field <= 2040) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::size_t hex_word_length(std::string_view text) {

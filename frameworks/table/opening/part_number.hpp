@@ -28,7 +28,10 @@ struct PartNumber {
 };
 
 /// The number that each of `texts` starts with, in the one notation that fits them all. Each starts with a digit.
-std::vector<PartNumber> read_numbers(std::span<const std::string_view> texts);
+std::vector<PartNumber> read_numbers(std::span<const std::string_view> texts, bool may_be_dates);
+
+/// Whether `text` starts as "03-2024" or "01-03-2024" does.
+bool is_date_with_year_last(std::string_view text);
 
 /// The length of the word of six or more hex digits, or of the UUID, that `text` starts with, or 0.
 std::size_t hex_word_length(std::string_view text);

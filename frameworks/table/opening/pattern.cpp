@@ -82,7 +82,7 @@ std::vector<std::string> expand(const Context& context, const std::string& sourc
   try {
     require_sequence(shown, storage::Uri::parse(origin + uri.path).text, Extent::whole);
   } catch (const Error& error) {
-    refuse(fmt::format("{}: {}. If these files are meant, give them as a list, which is taken as it is",
+    refuse(fmt::format("{}: {}. If these files are meant, put them in order as a list, which is taken as it is",
                        sdk::printable(uri.text), error.what()));
   }
   return found;

@@ -22,6 +22,10 @@ bool starts_with_any(std::string_view text, std::string_view set) { return text.
 
 std::string_view stem_of(std::string_view name) { return name.substr(0, name.rfind('.')); }
 
+bool names_a_part(const std::string& word) {
+  return word == "part" || word == "shard" || word == "rank" || word == "chunk";
+}
+
 [[noreturn]] void refuse_pair(std::string_view one, std::string_view other, std::string_view verdict) {
   refuse(fmt::format("'{}' and '{}' {}", sdk::printable(one), sdk::printable(other), verdict));
 }
@@ -64,16 +68,22 @@ struct Field {
   bool is_padded = false;
 };
 
+/// As in "part-1 (1).npy".
+bool has_copy_number(std::string_view name) {
+  const std::size_t close = name.rfind(')');
+  const std::size_t open = name.rfind('(', close);
+  return close != npos && open != npos && close - open <= 3 &&
+         sdk::to_number<unsigned>(name.substr(open + 1, close - open - 1));
+}
+
 /// The marks of browsers, file managers, editors and writers that have not finished.
 bool is_marked_as_stray(std::string_view name) {
   constexpr std::array marks{".tmp",  "_tmp",  "-tmp",  ".temp", ".part",     ".partial",    ".bak",        ".old",
-                             ".orig", " copy", "_copy", "~",     ".download", ".crdownload", ".incomplete", ")"};
+                             ".orig", " copy", "_copy", "~",     ".download", ".crdownload", ".incomplete", "_old"};
   const std::string lowered = sdk::lower(name) + '.';
-  return std::ranges::any_of(marks, [&](std::string_view mark) {
-    const std::size_t at = std::min(lowered.find(std::string(mark) + '.'), lowered.find(std::string(mark) + '/'));
-    const std::size_t open = at == npos || at == 0 ? npos : lowered.find_last_not_of(digits, at - 1);
-    return mark == ")" ? open != npos && lowered[open] == '(' && at - open <= 3 : at != npos;
-  });
+  const auto has = [&](const std::string& text) { return lowered.find(text) != npos; };
+  return has_copy_number(name) || has("copy of ") ||
+         std::ranges::any_of(marks, [&](const std::string& mark) { return has(mark + '.') || has(mark + '/'); });
 }
 
 void refuse_strays(std::span<const std::string> names, std::string_view pattern) {
@@ -87,65 +97,89 @@ void refuse_strays(std::span<const std::string> names, std::string_view pattern)
   }
 }
 
-/// What follows the number is the same in all parts, or else is each part's own, as a checksum is. A hash that only
-/// some share is that of one save.
-void refuse_mixed_tags(Group group) {
-  std::map<std::string_view, std::size_t> hashes;
+/// What follows the number is the same in all parts, or else is each part's own, as a checksum is. A tag that only some
+/// share is that of one save. Where `is_last` is false another counter follows, so only a hash counts as a tag.
+void refuse_mixed_tags(Group group, bool is_last) {
+  constexpr std::size_t longest_size = 7;
+  const auto tag_of = [is_last](const Cursor& it) {
+    const std::string_view tag = stem_of(it.segment()).substr(starts_with_any(stem_of(it.segment()), "-_. ") ? 1 : 0);
+    const bool is_size = tag.size() <= longest_size && tag.find_first_not_of(digits) == npos;
+    const std::string_view hash = tag.substr(0, hex_word_length(tag));
+    return is_size ? "" : is_last ? tag : hash.find_first_of(letters) != npos ? hash : "";
+  };
   const auto is_bare = [](const Cursor& it) { return stem_of(it.segment()).empty(); };
+  std::map<std::string_view, std::size_t> tags;
   for (const Cursor& it : group) {
     if (is_bare(it) != is_bare(group.front())) {
       refuse_pair(group.front().name, it.name, "are not named alike, so one is a stray or of another save");
     }
-    const std::string_view tag = it.segment().substr(std::min<std::size_t>(1, it.segment().size()));
-    if (const std::string_view hash = tag.substr(0, hex_word_length(tag)); hash.find_first_of(letters) != npos) {
-      ++hashes[hash];
-    }
+    ++tags[tag_of(it)];
   }
-  const auto shared = std::ranges::find_if(hashes, [](const auto& it) { return it.second > 1; });
-  if (hashes.size() > 1 && shared != hashes.end()) {
-    const auto has_it = [&](const Cursor& it) { return it.rest().find(shared->first) != npos; };
+  const auto shared = std::ranges::find_if(tags, [](const auto& it) { return it.second > 1; });
+  if (tags.size() > 1 && shared != tags.end()) {
+    const auto has_it = [&](const Cursor& it) { return tag_of(it) == shared->first; };
     refuse_pair(std::ranges::find_if(group, has_it)->name, std::ranges::find_if_not(group, has_it)->name,
                 "are of different saves");
   }
 }
 
+/// Whether it ends as only a part does, as in "host-0", "host_rank2" or "host-007".
+bool ends_in_counter(const Cursor& label) {
+  const std::size_t end = label.at + stem_of(label.segment()).size();
+  const Cursor number{label.name, label.name.substr(0, end).find_last_not_of(digits) + 1};
+  const bool is_apart = number.at != 0 && starts_with_any(label.name.substr(number.at - 1), "-_. ");
+  return number.at < end && (names_a_part(number.word()) || (is_apart && number.rest().starts_with('0')));
+}
+
+/// "feat" for "feat 2", "feat-1" and "feat_v2".
+std::string_view without_number(std::string_view stem) {
+  const std::string_view text = stem.substr(0, stem.find_last_not_of(digits) + 1);
+  return text == stem ? stem : text.substr(0, text.find_last_not_of("-_ v") + 1);
+}
+
 /// Among names that are not numbered alike, none may be a numbered part.
 void refuse_numbered_among(Group group) {
+  std::set<std::string_view> stems;
+  std::ranges::transform(group, std::inserter(stems, stems.end()), stem_of, &Cursor::segment);
   std::set<std::string_view> prefixes;
   for (const Cursor& it : group) {
     const std::string_view text = it.segment();
     const std::size_t start = text.find_first_of(digits);
-    if (start == npos) {
-      continue;
+    bool is_part = ends_in_counter(it);
+    if (start != npos && hex_word_length(text) == 0) {
+      const PartNumber number = read_numbers(std::array{text.substr(start)}, false).front();
+      const std::string_view original = without_number(stem_of(text));
+      is_part |= !starts_with_any(text.substr(start + number.text.size()), letters) &&
+                 (number.count || (start == 0 && number.value <= 1) || !prefixes.insert(text.substr(0, start)).second ||
+                  (original != stem_of(text) && stems.contains(original)));
     }
-    const PartNumber number = read_numbers(std::array{text.substr(start)}).front();
-    if (starts_with_any(text.substr(start + number.text.size()), letters) || hex_word_length(text) != 0) {
-      continue;
-    }
-    if (number.count || (start == 0 && number.value <= 1) || !prefixes.insert(text.substr(0, start)).second) {
-      const auto other = std::ranges::find_if_not(group, [&](const Cursor& one) {
-        return one.segment().starts_with(text.substr(0, start)) && starts_with_any(one.segment().substr(start), digits);
+    if (is_part) {
+      const auto other = std::ranges::find_if(group, [&](const Cursor& one) {
+        return without_number(stem_of(one.segment())) != without_number(stem_of(text));
       });
-      refuse_pair(it.name, (other == group.end() ? group.back() : *other).name, "are not parts of one sequence");
+      refuse_pair(it.name, (other != group.end() ? *other : group[&it == group.data() ? 1 : 0]).name,
+                  "are not parts of one sequence");
     }
   }
 }
 
-/// As `split` numbers its output: xaa, xab and so on.
+/// As in "part_a" and "part_b", or in "xaa" and "xab" from `split`.
 void refuse_gaps_in_letters(Group group, Extent extent) {
   constexpr std::size_t alphabet = 26;
   const std::string_view first = stem_of(group.front().name);
+  const bool is_single = !first.empty() && names_a_part(Cursor{first, first.size() - 1}.word());
+  const std::size_t width = is_single ? 1 : 2;
   std::vector<std::size_t> values;
   for (const Cursor& it : group) {
     const std::string_view stem = stem_of(it.name);
-    if (stem.size() != first.size() || stem.size() < 2 || it.at + 2 < stem.size() ||
-        stem.substr(stem.size() - 2).find_first_not_of(letters.substr(0, alphabet)) != npos) {
+    if (stem.size() != first.size() || stem.size() - (stem.rfind('/') + 1) <= width || it.at + width < stem.size() ||
+        stem.substr(stem.size() - width).find_first_not_of(letters.substr(0, alphabet)) != npos) {
       return;
     }
-    values.push_back(letters.find(stem[stem.size() - 2]) * alphabet + letters.find(stem.back()));
+    values.push_back((is_single ? 0 : letters.find(stem[stem.size() - 2]) * alphabet) + letters.find(stem.back()));
   }
   const bool is_dense = values.size() > 2 && values.back() - values.front() <= values.size();
-  if (values.front() != 0 && is_dense && values.front() < alphabet && extent == Extent::whole) {
+  if (values.front() != 0 && (is_single || is_dense) && values.front() < alphabet && extent == Extent::whole) {
     refuse_start(group.front().name);
   }
   for (std::size_t i = 1; values.front() == 0 && i < values.size(); ++i) {
@@ -168,8 +202,12 @@ void require_run(std::span<const Part> run, Extent extent) {
       refuse_pair(padded->name, it.name, "are padded differently, so they are of different saves");
     }
   }
-  const auto gap = std::ranges::adjacent_find(
-      run, [](const PartNumber& one, const PartNumber& next) { return !next.follows(one); }, &Part::number);
+  // Ranges all include their ends, or none does.
+  const bool touches = run.size() > 1 && run[1].number.value == first.number.end;
+  const auto is_apart = [touches](const PartNumber& one, const PartNumber& next) {
+    return !next.follows(one) || (next.value == one.end) != touches;
+  };
+  const auto gap = std::ranges::adjacent_find(run, is_apart, &Part::number);
   if (gap != run.end()) {
     refuse_gap(gap->name, std::next(gap)->name);
   }
@@ -209,7 +247,7 @@ class Sequence {
       if (hash == 0 && is_at_number(group)) {
         const std::vector<Group> groups = take_numbers(group, is_numbered);
         if (groups.size() > 1) {
-          refuse_mixed_tags(group);
+          refuse_mixed_tags(group, groups.size() == group.size());
           std::ranges::for_each(groups, [this](Group it) { read(it, true); });
           return;
         }
@@ -262,7 +300,7 @@ class Sequence {
     const Cursor start = group.front();
     std::vector<std::string_view> rests;
     std::ranges::transform(group, std::back_inserter(rests), &Cursor::rest);
-    const std::vector<PartNumber> numbers = read_numbers(rests);
+    const std::vector<PartNumber> numbers = read_numbers(rests, !names_a_part(start.word()));
     std::vector<Group> groups;
     std::vector<Part> run;
     for (std::size_t i = 0; i < group.size(); ++i) {
@@ -275,6 +313,9 @@ class Sequence {
     }
     if (run.size() > 1 && counts_versions(start.word())) {
       refuse_pair(run[0].name, run[1].name, "are named as versions of one table, not as its parts");
+    }
+    if (run.size() > 1 && is_date_with_year_last(start.rest())) {
+      refuse_pair(run[0].name, run[1].name, "have dates with the year last, which do not sort by time");
     }
     const PartNumber& number = numbers.front();
     const bool is_open = !number.is_date && !is_typed(start, number);
@@ -326,15 +367,15 @@ class Sequence {
   /// For a number that is the same in all names.
   [[nodiscard]] bool is_for_counter(const Cursor& start, const PartNumber& number) const {
     const std::size_t star = pattern_.find('*');
-    const std::string word = start.word();
     const bool is_at_star = start.at <= star && star <= start.at + number.width();
     const bool is_whole_word = !starts_with_any(start.rest().substr(number.text.size()), letters);
-    return (is_at_star && is_whole_word) || word == "part" || word == "shard" || word == "rank";
+    return (is_at_star && is_whole_word) || names_a_part(start.word());
   }
 
   /// A user who types the word means to join them.
   [[nodiscard]] bool counts_versions(const std::string& word) const {
-    constexpr std::array words{"v", "ver", "version", "rev", "epoch", "ckpt", "checkpoint"};
+    constexpr std::array words{"v",          "ver",  "version", "rev", "epoch", "ckpt",
+                               "checkpoint", "step", "iter",    "run", "seed"};
     const std::string typed = sdk::lower(pattern_);
     return std::ranges::count(words, word) != 0 &&
            std::ranges::none_of(std::array{"*", "-*", "_*", ".*"},

@@ -4,8 +4,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "frameworks/transport/publish_file.hpp"
@@ -87,9 +85,7 @@ bool Coordinator::give_up_on(Member& member) {
   if (ready_ < has_joined_.size()) {
     fail(cause);
   } else {
-    if (const auto own = std::ranges::find(members_, 0U, &Member::rank); own != members_.end()) {
-      own->channel.send(Kind::frozen, cause);
-    }
+    broadcast(Kind::frozen, cause);
     note_done(member);
   }
   return true;
@@ -138,7 +134,7 @@ void Coordinator::admit(Member& member, const Message& message) {
     throw Error(Code::already_exists, "it is a rank of another group");  // And goes on to that one's coordinator.
   }
   member.host = sdk::printable(fields.text());
-  member.channel.send(Kind::welcome);
+  member.channel.send(Kind::welcome, wire::pack(static_cast<std::uint64_t>(timeouts_.timeout.count() * 1000)));
   member.rank = rank;
   if (failure_) {
     member.channel.send(Kind::failed, *failure_);

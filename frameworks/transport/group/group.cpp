@@ -67,7 +67,12 @@ struct MeetingPoint {
   }
 };
 
-Channel join_through(const Threads& threads, const std::string& file, const Launch& launch, const Timeouts& timeouts) {
+struct Joined {
+  Channel channel;
+  Seconds timeout;  ///< Rank 0's, by which all ranks beat.
+};
+
+Joined join_through(const Threads& threads, const std::string& file, const Launch& launch, const Timeouts& timeouts) {
   const std::string text = read_file(file, wire::max_text);
   const auto lines = split(text, "\n");
   if (lines.size() < 2) {
@@ -78,8 +83,11 @@ Channel join_through(const Threads& threads, const std::string& file, const Laun
     Channel channel(transport::Socket::connect(threads, transport::HostPort::parse(lines[0]), brief), timeouts);
     channel.send(Kind::join, wire::pack(lines[1], launch.rank, launch.size, host_name()));
     for (const auto deadline = brief.deadline(); wait_for_descriptor(channel.fd(), POLLIN, deadline);) {
-      if (const auto answer = channel.try_receive(0)) {
-        return answer->kind == Kind::welcome ? std::move(channel) : throw transport::Socket::closed();
+      if (const auto answer = channel.try_receive(wire::max_greeting)) {
+        if (answer->kind != Kind::welcome) {
+          throw transport::Socket::closed();
+        }
+        return {std::move(channel), std::chrono::milliseconds(wire::Fields(answer->fields).number())};
       }
     }
     throw brief.exhausted();
@@ -110,7 +118,7 @@ void remove_stale_files(const Threads& threads, const MeetingPoint& point) {
   }
 }
 
-Channel join_rank_0(const Threads& threads, const MeetingPoint& point, const Launch& launch, const Timeouts& timeouts) {
+Joined join_rank_0(const Threads& threads, const MeetingPoint& point, const Launch& launch, const Timeouts& timeouts) {
   std::string cause = fmt::format(
       "it has left no file in {}. If the nodes do not share that, set transport_base_rendezvous_dir to a directory "
       "that they do",
@@ -151,6 +159,11 @@ struct Group::Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection() { beating.cancel(); }
 
+  void take(Joined joined) {
+    channel.emplace(std::move(joined.channel));
+    timeout = joined.timeout;
+  }
+
   [[noreturn]] void beat() {
     while (true) {
       sleep_unless_interrupted(timeout / transport::group::beats_per_timeout);
@@ -182,11 +195,10 @@ Group::Group(const Context& context, const Launch& launch, std::string_view purp
     transport::Listener listener(context, {transport::HostPort::parse(host).host, 0},
                                  value_of(context, transport::params::interface), timeouts.deadline());
     connection_->coordinator.emplace(context, std::move(listener), file, launch.size, timeouts);
-    connection_->channel.emplace(join_through(context, file, launch, timeouts));
+    connection_->take(join_through(context, file, launch, timeouts));
   } else {
-    connection_->channel.emplace(join_rank_0(context, point, launch, timeouts));
+    connection_->take(join_rank_0(context, point, launch, timeouts));
   }
-  connection_->timeout = timeouts.timeout;
   connection_->beating = context.start([it = connection_.get()] { it->beat(); });
 }
 
@@ -224,7 +236,7 @@ const Group::State& Group::state() {
         break;
       }
       connection_->silent_beats = 0;
-      if (message->kind == Kind::frozen) {
+      if (message->kind == Kind::frozen && connection_->coordinator) {
         state_.frozen.push_back(printable(message->fields));
       } else if (message->kind == Kind::start) {
         state_.servers = std::move(message->fields);
@@ -243,7 +255,11 @@ const Group::State& Group::state() {
       connection_->silent_beats > transport::group::beats_per_timeout + 1) {
     const std::string cause = fmt::format("rank 0 is frozen: it has been silent for {:g} s (transport_base_timeout)",
                                           connection_->timeout.count());
-    state_.servers ? state_.frozen.push_back(cause) : void(state_.failure = cause);
+    if (state_.servers) {
+      state_.frozen.push_back(cause);
+    } else {
+      state_.failure = cause;
+    }
     state_.is_over = true;
   }
   return state_;

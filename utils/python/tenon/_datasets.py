@@ -5,8 +5,10 @@ Its files do not show a slice, a shuffle or a filter. The dataset keeps those as
 
 from __future__ import annotations
 
+import bisect
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +17,11 @@ from typing import Any, NamedTuple, Union
 import numpy as np
 import numpy.typing as npt
 
-from ._errors import InvalidArgumentError, UnsupportedError, WrongTypeError
+from ._errors import BadFormatError, Error, InvalidArgumentError, UnsupportedError, WrongTypeError, make_error
 
 Rows = Union[range, npt.NDArray[np.int64]]
 
+IN_MEMORY = "a Dataset in memory"
 _CLOSE_ON_EXEC = 1
 
 
@@ -41,13 +44,16 @@ def is_dataset(source: object) -> bool:
         raise WrongTypeError("source: this holds several splits; give one, such as dataset['train']")
     if "IterableDataset" in kinds:
         raise WrongTypeError("source: an IterableDataset has no rows by id; load it without streaming")
+    if isinstance(source, (list, tuple)) and source and is_dataset(source[0]):
+        raise WrongTypeError("source: join Datasets with datasets.concatenate_datasets")
     return "Dataset" in kinds
 
 
 def _flattened(field: _Field) -> list[_Field]:
     if not sys.modules["pyarrow"].types.is_struct(field.type):
         return [field]
-    return [_Field(f"{field.name}.{it.name}", field.member and f"{field.member}/{it.name}", it.type) for it in field.type]
+    name, member, struct = field
+    return [_Field(f"{name}.{it.name}", member and f"{member}/{it.name}", it.type) for it in struct]
 
 
 def _replay(fields: list[_Field], step: str, argument: Any) -> list[_Field]:
@@ -68,10 +74,23 @@ def _replay(fields: list[_Field], step: str, argument: Any) -> list[_Field]:
     return []
 
 
-def _in_file(block: Any, name: str) -> tuple[str | None, range, int]:
+def _mapped_files() -> list[tuple[int, str]]:
+    """Where each mapping of the process starts, and the present name of its file."""
+    with open("/proc/self/maps", "rb") as maps:
+        return [(int(it.split(b"-")[0], 16), os.fsdecode(it.split(None, 5)[-1].removesuffix(b"\n"))) for it in maps]
+
+
+def _is_in_its_file(block: Any, mappings: list[tuple[int, str]]) -> bool:
+    """A dataset keeps its old rows after its directory was saved again."""
+    buffers = (it for column in block.columns for chunk in column.chunks[:1] for it in chunk.buffers() if it)
+    files = {mappings[bisect.bisect(mappings, (it.address + 1, "")) - 1][1] for it in buffers}
+    return os.path.realpath(block.path) in files or (not files and os.path.exists(block.path))
+
+
+def _in_file(block: Any, name: str, mappings: list[tuple[int, str]]) -> tuple[str | None, range, int]:
     """The member that holds that column of the block, its rows there, and how many the file has."""
     arrow = sys.modules["pyarrow"]
-    if not hasattr(block, "replays") or not os.path.exists(block.path):
+    if not hasattr(block, "replays") or not _is_in_its_file(block, mappings):
         return None, range(0), 0
     reader = arrow.ipc.open_stream(arrow.memory_map(block.path))
     fields = [_Field(it.name, it.name, it.type) for it in reader.schema]
@@ -86,14 +105,14 @@ def _in_file(block: Any, name: str) -> tuple[str | None, range, int]:
 def _in_files(dataset: Any, name: str) -> Column | None:
     side_by_side = getattr(dataset.data, "blocks", [[dataset.data]])
     blocks = [next((it for it in some if name in it.column_names), None) for some in side_by_side]
-    members, runs, total = set(), list[range](), 0
+    members, runs, total, mappings = set(), list[range](), 0, _mapped_files()
     for block in blocks:
-        member, rows, count = _in_file(block, name)
+        member, rows, count = _in_file(block, name, mappings)
         members.add(member)
         first = runs.pop().start if runs and runs[-1].stop == total + rows.start else total + rows.start
         runs.append(range(first, total + rows.stop))
         total += count
-    if (member := members.pop()) is None or members:
+    if len(members) != 1 or (member := members.pop()) is None:
         return None
     chosen: Rows = runs[0] if len(runs) == 1 else np.concatenate([np.arange(it.start, it.stop) for it in runs])
     files = tuple(os.path.abspath(it.path) for it in blocks if it is not None)
@@ -113,7 +132,7 @@ def _column_of(dataset: Any, member: str | None) -> str:
 
 def find_column(dataset: Any, member: str | None) -> Column:
     if dataset.format["type"] == "custom":
-        raise UnsupportedError("the Dataset has a transform, which Tenon would not apply; give dataset.with_format(None)")
+        raise UnsupportedError("Tenon would not apply the Dataset's transform; give dataset.with_format(None)")
     name = _column_of(dataset, member)
     found = _in_files(dataset, name) or Column((), name, None, dataset.data.table.select([name]))
     rows = found.rows
@@ -121,6 +140,13 @@ def find_column(dataset: Any, member: str | None) -> Column:
         ids = dataset._indices.column(0).to_numpy().astype(np.int64)
         rows = ids if rows is None else ids + rows.start if isinstance(rows, range) else rows[ids]
     return found._replace(member=found.member + (member or name)[len(name) :], rows=rows)
+
+
+def explained(error: BadFormatError) -> Error:
+    """The library's line of Python would convert the whole file, and not the dataset's own rows."""
+    cause = re.sub(r"^/proc/self/fd/\d+", IN_MEMORY, str(error).partition(". In Python, this converts it")[0])
+    advice = "If only rows that the Dataset has dropped are at fault, call its flatten_indices() first"
+    return make_error(error.code, error.native_code, error.component, f"{cause}. {advice}")
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def _axes_of(item: Any) -> int:
     """How many of the array's axes one item of an index takes."""
     if item is None or item is Ellipsis:
         return 0
-    if isinstance(item, slice) or getattr(item, "is_cuda", False):
+    if type(item) in (int, slice) or getattr(item, "is_cuda", False):
         return 1
     with argument("the index"):
         array = np.asarray(item)
@@ -75,7 +75,7 @@ def _with_columns(table: Table, index: tuple[Any, ...]) -> Any:
         return _read(table, ids)[(*before, slice(None), *after)]
     gathered = table.gather(rows)
     id_shape = gathered.shape[: gathered.ndim - table.ndim + 1]
-    if id_shape and not before and all(isinstance(it, slice) for it in after):
+    if not before and after and all(isinstance(it, slice) for it in after):
         return gathered[(*(slice(None) for _ in id_shape), *after)]
     positions = np.arange(int(np.prod(id_shape))).reshape(id_shape)
     return gathered.reshape(positions.size, *table.shape[1:])[(*before, positions if id_shape else 0, *after)]

@@ -138,7 +138,7 @@ def current_stream(tensor: Any) -> int:
 def _from_tensor(out: Any, stream: int | None, is_ordered: bool) -> Output:
     """PyTorch's DLPack is slow, serves only the current GPU, and fails in a worker that was forked after using one."""
     if out.requires_grad or out.is_neg() or out.is_conj():
-        raise InvalidArgumentError("out cannot be written to: it requires a gradient, or is a view that negates or conjugates")
+        raise InvalidArgumentError("out cannot be written to: it needs a gradient, or negates or conjugates")
     if not out.is_cuda and not out.is_cpu:
         raise WrongTypeError(f"out is on a kind of device that Tenon does not serve ({out.device})")
     try:

@@ -20,7 +20,7 @@ from . import _native as native
 from . import _types as types
 from ._context import Context, handle_of
 from ._direct import Gather
-from ._errors import ChangedError, InvalidArgumentError, WrongTypeError, argument
+from ._errors import BadFormatError, ChangedError, InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 
 Name = Union[str, "os.PathLike[str]"]
@@ -141,10 +141,15 @@ class Opened:
 
     def _open_source(self, source: Source) -> None:
         self._owner = handle_of(self._context)
-        with source.struct() as struct:
-            self._open(struct)
+        try:
+            with source.struct() as struct:
+                self._open(struct)
+        except BadFormatError as error:
+            if source.subset is None and source.in_memory is None:
+                raise
+            raise datasets.explained(error) from None
         if source.in_memory is not None:
-            self._shown, self._version = "a Dataset in memory", b""
+            self._shown, self._version = datasets.IN_MEMORY, b""
 
     def _describe(self) -> str:
         """Its shape and type."""

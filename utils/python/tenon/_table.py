@@ -114,10 +114,12 @@ class Table(Opened):
     def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise InvalidArgumentError("a table cannot become an array without a copy")
-        return np.asarray(self._read(0, self._shape[0]), dtype)
+        return np.asarray(self[:], dtype)
 
     def __eq__(self, other: object) -> Any:
-        if isinstance(other, (numbers.Number, np.generic, bytes)):  # A plain False would pass for a mask.
+        is_text = isinstance(other, (str, bytes)) and self._type_name[1] in "SU"
+        # A plain False would pass for a mask. An array compares itself.
+        if is_text or isinstance(other, (numbers.Number, np.generic, list, tuple)) or hasattr(other, "is_cuda"):
             raise WrongTypeError("a table is not compared element by element; compare table[:]")
         return NotImplemented
 
@@ -127,7 +129,7 @@ class Table(Opened):
         """All the rows in order, `rows` at a time, or about 16 MiB."""
         if (step := indexing.block_rows(self) if rows is None else rows) < 1:
             raise InvalidArgumentError(f"a block cannot have {rows} rows")
-        return (indexing.take(self, slice(first, first + step)) for first in range(0, self._shape[0], step))
+        return (self[first : first + step] for first in range(0, len(self), step))
 
     def __iter__(self) -> Iterator[Any]:
         """Row by row, though it reads blocks."""

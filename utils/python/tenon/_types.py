@@ -35,7 +35,7 @@ def from_library(name: str, descr: str) -> ElementType:
     if name in EXTRA_TYPES.values():
         return name
     if name.startswith("{"):
-        return np.dtype(ast.literal_eval(name))  # type: ignore[no-any-return]
+        return np.dtype(ast.literal_eval(name))
     fields = ast.literal_eval(descr) if descr.startswith("[") else descr
     dtype: np.dtype[Any] = np.lib.format.descr_to_dtype(fields)  # type: ignore[no-untyped-call]
     return dtype

@@ -163,7 +163,7 @@ class GraphStore(pyg.GraphStore):  # type: ignore[misc]
         if (sampler := _temporal_sampler()) is None:
             return super().csc(edge_types, store)
         by_type = {attr.edge_type: self._by_time(attr, sampler) for attr in self.get_all_edge_attrs()}
-        return by_type[None] if None in by_type else tuple({key: it[i] for key, it in by_type.items()} for i in range(3))
+        return by_type.get(None) or tuple({key: it[i] for key, it in by_type.items()} for i in range(3))
 
     def csr(self, edge_types: list[Any] | None = None, store: bool = False) -> Any:
         if _temporal_sampler() is not None:

@@ -9,6 +9,7 @@ import threading
 import weakref
 from typing import Any
 
+import numpy as np
 import torch
 import torch.fx
 
@@ -30,17 +31,17 @@ def _find(name: str) -> Table | None:
 def _register(table: Table) -> str:
     """The name is the same in the next run, so PyTorch's cache of compiled graphs still serves."""
     source = table._source
-    subset = source.subset.tobytes() if hasattr(source.subset, "tobytes") else b""
+    subset = source.subset.tobytes() if isinstance(source.subset, np.ndarray) else b""
     digest = hashlib.sha256(f"{source} {table._describe()}".encode() + subset).hexdigest()[:16]
     with _lock:
-        name = next(it for n in itertools.count() if _find(it := f"{digest}-{n}") in (None, table))
+        name = next(it for n in itertools.count() if (found := _find(it := f"{digest}-{n}")) is None or found is table)
         _tables[name] = weakref.ref(table, functools.partial(_tables.pop, name))
     return name
 
 
 def _gather_named(ids: torch.Tensor, name: str, _row_shape: list[int], dtype: torch.dtype) -> torch.Tensor:
     if (table := _find(name)) is None:
-        raise InvalidArgumentError("the table that this graph was made from is gone")
+        raise InvalidArgumentError("this graph's table is not open in this process; make its Embedding first")
     return gather(table, ids, dtype)
 
 

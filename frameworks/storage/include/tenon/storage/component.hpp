@@ -36,6 +36,8 @@ class TENON_API Input {
   /// Throws `Code::changed` unless this is still the object that was opened. It is called after each group of reads,
   /// for services whose answers do not say which version they come from.
   virtual void require_unchanged() const {}
+  /// See `Reader::depend_on`. A store whose versions show every change need not know.
+  virtual void depend_on(std::uint64_t /*offset*/, std::string_view /*bytes*/) const {}
   /// The local file with the object's bytes, if there is one. Reads and gathers then go straight to it.
   [[nodiscard]] virtual const io::File* file() const { return nullptr; }
 };

@@ -41,6 +41,10 @@ class TENON_API Reader {
   /// Throws what a read would now throw, `Code::changed` above all. A service is asked for one byte.
   void require_unchanged() const;
 
+  /// Says that `bytes`, as read at `offset`, describe the rest. If a file is rewritten with its size and time kept, as
+  /// by `cp -p`, they are compared again. `HeaderReader` calls this.
+  void depend_on(std::uint64_t offset, std::string_view bytes) const;
+
   /// Fills all of `into`. A range that passes the end throws `Code::out_of_range`.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   /// The same for several ranges, side by side.
