@@ -6,7 +6,9 @@ AM_CPPFLAGS = $(patsubst %,-I$(srcdir)/%/include,$(LAYERS)) \
   $(FMT_CPPFLAGS) $(CLI11_CPPFLAGS) $(JSON_CPPFLAGS) $(HWLOC_CPPFLAGS) \
   $(LTDL_CPPFLAGS) $(OPENSSL_CPPFLAGS) -DOPENSSL_SUPPRESS_DEPRECATED $(GTEST_CPPFLAGS) $(SECCOMP_CPPFLAGS) \
   $(FLATBUFFERS_CPPFLAGS) -isystem $(abs_builddir)/generated
-AM_CXXFLAGS = $(WARNING_FLAGS) -fvisibility=hidden -fvisibility-inlines-hidden -pthread
+CODE_FLAGS = $(WARNING_FLAGS) -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -pthread
+PRECOMPILED = generated/precompiled.hpp
+AM_CXXFLAGS = $(CODE_FLAGS) -include $(PRECOMPILED)
 AM_CFLAGS = $(filter-out -Wnon-virtual-dtor,$(WARNING_FLAGS))
 
 # A DT_RUNPATH would hide the program's own DT_RPATH. In a conda Python, Tenon would then load the system's libstdc++
@@ -30,9 +32,14 @@ dist_man1_MANS =
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA =
 dist_doc_DATA = README.md CHANGELOG.md LICENSE
-EXTRA_DIST = autogen.sh README .clang-format .clang-tidy pyproject.toml ruff.toml
-BUILT_SOURCES =
-CLEANFILES =
+EXTRA_DIST = autogen.sh README .clang-format .clang-tidy pyproject.toml ruff.toml contrib/precompiled.hpp
+BUILT_SOURCES = generated/precompiled.hpp.gch
+CLEANFILES = generated/precompiled.hpp generated/precompiled.hpp.gch
+
+PRECOMPILE = $(AM_V_GEN)$(CXX) -x c++-header $(@:.gch=) -o $@ $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS)
+generated/precompiled.hpp.gch: $(srcdir)/contrib/precompiled.hpp config.status
+	$(AM_V_at)$(MKDIR_P) generated && cat $< >generated/precompiled.hpp
+	$(PRECOMPILE)
 
 include $(top_srcdir)/base/Makefile.am
 include $(top_srcdir)/frameworks/accelerator/Makefile.am

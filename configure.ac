@@ -12,6 +12,8 @@ AM_SILENT_RULES([yes])
 AC_CANONICAL_HOST
 AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([Tenon runs on Linux only])])
 
+# Line numbers are enough for a backtrace, and full debug information makes the build a quarter slower.
+: "${CXXFLAGS=-O2 -g1}"
 AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_LN_S

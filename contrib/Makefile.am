@@ -9,7 +9,7 @@ TIDY_CPPFLAGS = $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(ROCM_CPPFL
 TIDY_FLAGS = -std=c++20 $(TIDY_CPPFLAGS) $(WARNING_FLAGS) -Wno-sign-conversion -fno-caret-diagnostics
 TIDY = clang-tidy-22 --quiet $(abs_srcdir)/$(@:tidy/%=%) -- $(TIDY_FLAGS) -include-pch $<
 CLEANFILES += tidy.pch tidy-tests.pch
-tidy.pch tidy-tests.pch: $(srcdir)/test/testbed/common_headers.hpp
+tidy.pch tidy-tests.pch: $(srcdir)/%D%/precompiled.hpp
 	clang++-22 -x c++-header $(TIDY_FLAGS) -w -fpch-instantiate-templates $(if $(findstring tests,$@),-include gmock/gmock.h) \
 	  $< -o $@
 tidy/%_test.cpp: tidy-tests.pch

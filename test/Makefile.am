@@ -64,7 +64,14 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
 %C%_accelerator_tests_LDADD = $(SUITES) $(TENON_LIBS) $(GTEST_LIBS)
 
 # Optimising the tests would double the time that `make check` takes.
-%D%/%.o: CXXFLAGS += -O0 -U_FORTIFY_SOURCE
+UNOPTIMISED = -O0 -U_FORTIFY_SOURCE
+%D%/%.o: private CXXFLAGS += $(UNOPTIMISED)
+%D%/%.o: private PRECOMPILED = generated/tests.hpp
+$(foreach suite,base framework transport accelerator,$(%C%_$(suite)_tests_OBJECTS)): generated/tests.hpp.gch
+CLEANFILES += generated/tests.hpp generated/tests.hpp.gch
+generated/tests.hpp.gch: generated/precompiled.hpp.gch
+	$(AM_V_at){ cat generated/precompiled.hpp && echo '#include <gmock/gmock.h>'; } >generated/tests.hpp
+	$(PRECOMPILE) $(UNOPTIMISED)
 
 if HAVE_SECCOMP
 check_PROGRAMS += %D%/testbed/as-node
@@ -182,7 +189,7 @@ EXTRA_DIST += %D%/run-cluster %D%/large.test %D%/soak.test %D%/run-pytest %D%/rd
   %D%/testbed/conda-python %D%/testbed/slurm-cluster %D%/testbed/write_formats.py \
   %D%/run-python %D%/run-services %D%/testbed/hdfs-server %D%/testbed/s3-server \
   %D%/run-end-to-end %D%/run-on-gpu-doubles %D%/testbed/gpu-node.xml \
-  %D%/testbed/two-gpu-node.xml %D%/testbed/sanitized-python.c %D%/testbed/common_headers.hpp %D%/support/watchdog \
+  %D%/testbed/two-gpu-node.xml %D%/testbed/sanitized-python.c %D%/support/watchdog \
   %D%/guest/guest.c %D%/guest/misuse.c %D%/guest/objects.c %D%/guest/remote.c \
   %D%/guest/requests.c %D%/guest/require.h \
   $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/%D%/*/*.py $(srcdir)/%D%/released/*/*))

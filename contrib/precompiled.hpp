@@ -1,6 +1,4 @@
-// Precompiled for contrib/run-sanitized and clang-tidy, which would otherwise spend much of their time on them.
-#pragma once
-
+// Compiled once, and read before every file. Parsing these took more than a third of the build.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -9,18 +7,14 @@
 #include <cstring>
 #include <deque>
 #include <filesystem>
-#include <fstream>
 #include <functional>
-#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <numeric>
 #include <optional>
-#include <random>
 #include <set>
 #include <span>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <thread>
