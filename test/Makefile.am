@@ -50,8 +50,7 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
   %D%/transport/region_test.cpp \
   %D%/transport/server_test.cpp \
   %D%/transport/sha256_test.cpp \
-  %D%/transport/stall_test.cpp \
-  %D%/transport/ucx_test.cpp
+  %D%/transport/stall_test.cpp
 %C%_transport_tests_LDADD = $(SUITES) $(TENON_LIBS) $(OPENSSL_LIBS) $(GTEST_LIBS)
 
 %C%_accelerator_tests_SOURCES = $(TEST_SUPPORT) %D%/accelerator/fixture.hpp \
@@ -191,5 +190,5 @@ EXTRA_DIST += %D%/run-cluster %D%/large.test %D%/soak.test %D%/run-pytest %D%/rd
   %D%/run-end-to-end %D%/run-on-gpu-doubles %D%/testbed/gpu-node.xml \
   %D%/testbed/two-gpu-node.xml %D%/testbed/sanitized-python.c %D%/support/watchdog \
   %D%/guest/guest.c %D%/guest/misuse.c %D%/guest/objects.c %D%/guest/remote.c \
-  %D%/guest/requests.c %D%/guest/require.h \
+  %D%/guest/requests.c %D%/guest/require.h %D%/released/retired.txt \
   $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/%D%/*/*.py $(srcdir)/%D%/released/*/*))

@@ -31,15 +31,12 @@ def cluster(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def ucx(monkeypatch):
+def ucx():
     require_component("ucx", "transport")
-    monkeypatch.setenv("TENON_MCA_transport_ucx_require_rdma", "false")
 
 
-@pytest.fixture(params=["shm", "ucx", "tcp"])
+@pytest.fixture(params=["shm", "tcp"])
 def component(request, monkeypatch):
-    if request.param == "ucx":
-        request.getfixturevalue("ucx")
     monkeypatch.setenv("TENON_MCA_transport", request.param)
     return request.param
 

@@ -39,6 +39,10 @@ limited() { setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock prlimit --meml
 tenon_info --explain transport/ucx
 tenon serve t=t.npy --preload --listen 0.0.0.0:0 --address-file a & server=$!
 ready a
+TENON_MCA_transport=tcp tenon serve t=t.npy --address-file c & plain=$!
+ready c
+echo "sets of handled signals: $(grep -h SigCgt /proc/{$server,$plain}/status | uniq | wc -l)"
+kill $plain
 tenon ping "$(cat a)"
 before=$(packets)
 tenon gather "tenon://$(cat a)/t" --ids ids.npy -o out.npy
@@ -57,7 +61,7 @@ echo 7 | tenon gather "tenon://$(cat b)/t" --ids - -o row.npy
 echo "== a port that UCX is told not to use"
 UCX_TLS=tcp UCX_NET_DEVICES=all limited 8388608 tenon_info --explain transport/ucx 2>/dev/null
 UCX_TLS=ud_verbs tenon_info --explain transport/ucx 2>/dev/null
-UCX_TLS=tcp UCX_NET_DEVICES=all TENON_MCA_transport_ucx_require_rdma=false tenon ping -v "$(cat b)"
+UCX_TLS=ud_verbs tenon ping "$(cat b)" 2>/dev/null
 
 echo "== a port that is down"
 ip link set rdma0 down
@@ -73,11 +77,12 @@ def test_the_tools_and_the_memlock_limit(cluster, ucx):
     assert said.count("== ") == 4, said  # UCX starts a backtrace so.
     working, client, region, unused, down = said.split("== ")
     assert "on rxe0:1" in working and "through ucx" in working and np.array_equal(np.load("out.npy"), TABLE[IDS])
+    assert "sets of handled signals: 1" in working
     assert int(re.search(r"packets: (\d+)", working)[1]) > TABLE[IDS].nbytes // 4096
     assert "through tcp" in client and "memlock limit (ulimit -l) is 8192 KiB" in client and "status: 0" in client
     assert "cannot give direct access to 't'" in region and "memlock" in region and "through ucx" in region
     assert unused.count("RDMA on none of the active ports (rxe0:1)") == 2
-    assert "through tcp" in unused and "UCX has RDMA at one end only" in unused
+    assert "through tcp" in unused
     assert (np.load("row.npy") == 7).all() and "no RDMA port is active" in down
 
 

@@ -47,7 +47,7 @@ def test_an_owner_killed_in_mid_transfer(cluster, component, preload):
             assert np.array_equal(table[IDS], TABLE[IDS])
 
 
-@pytest.mark.parametrize("component", ["ucx", "tcp"], indirect=True)
+@pytest.mark.parametrize("component", ["tcp"], indirect=True)
 def test_a_client_that_was_stopped_itself_does_not_blame_the_server(cluster, component):
     script = "table = tenon.Table(sys.argv[1]); table[[0]]; print(); input(); print(table[[1, 3]].shape)"
     server = cluster.serve("--preload")

@@ -83,14 +83,11 @@ print(np.array_equal(table[ids], right), (out == -1).all())
 """
 
 
-@pytest.mark.parametrize("through", ["tcp", "ucx"])
-def test_a_link_cut_in_mid_transfer(request, cluster, network, through):
-    if through == "ucx":
-        request.getfixturevalue("ucx")
+def test_a_link_cut_in_mid_transfer(cluster, network):
     here, there = network.host("10.0.0.1/24"), network.host("10.0.0.2/24")
     server = cluster.serve(*ANY, on=there)
     client = cluster.python(UNTIL_CUT, uri(server), server.address, on=here, timeout=2)
-    assert client.stdout.readline() == f"{through}\n"
+    assert client.stdout.readline() == "tcp\n"
     network.unplug(there)
     assert server.address in client.stdout.readline()
     network.plug(there)
@@ -98,7 +95,7 @@ def test_a_link_cut_in_mid_transfer(request, cluster, network, through):
     assert gather(uri(server), on=here) == ""
 
 
-def test_the_server_outlives_requests_that_were_given_up_while_the_link_was_cut(cluster, network, ucx):
+def test_the_server_outlives_requests_that_were_given_up_while_the_link_was_cut(cluster, network):
     here, there = network.host("10.0.0.1/24"), network.host("10.0.0.2/24")
     server = cluster.serve("--preload", *ANY, on=there)
     script = "table = tenon.Table(sys.argv[1]); table[[0]]; print(); input(); table[[1, 3, 5, 7]]"

@@ -15,6 +15,7 @@ from installed import SOURCE, by_name, settings
 from test_help import SUBCOMMANDS, options_in
 
 RELEASED = SOURCE / "released"
+RETIRED = (RELEASED / "retired.txt").read_text().splitlines()  # Promises that went with their mechanism.
 LIST_PYTHON_NAMES = """
 import inspect, tenon
 def walk(name, it):
@@ -76,7 +77,13 @@ def test_every_promised_name_is_still_there(complete, release):
     promised = (release / "promises.txt").read_text().splitlines()
     components = ["_".join(it.parts[-3:-1]) for it in SOURCE.parent.glob("components/*/*/configure.m4")]
     unbuilt = tuple(f"parameter {it}_" for it in components if not (complete.components / f"tenon_{it}.so").exists())
-    assert [it for it in promised if it not in now and not it.startswith(unbuilt)] == []
+    assert [it for it in promised if it not in now | set(RETIRED) and not it.startswith(unbuilt)] == []
+
+
+def test_a_retired_name_is_gone_and_has_its_line_in_the_changelog(complete):
+    changelog = (SOURCE.parent / "CHANGELOG.md").read_text()
+    assert not set(RETIRED) & set(promises(complete))
+    assert [it for it in RETIRED if f"`{it.split()[1]}`" not in changelog] == []
 
 
 @releases_with("snapshot.json")

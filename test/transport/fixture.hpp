@@ -4,11 +4,23 @@
 #include <mutex>
 
 #include <tenon/tenon.hpp>
+#include <tenon/transport/component.hpp>
 
+#include "test/support/conformance.hpp"
 #include "test/support/expect.hpp"
 #include "test/support/scratch.hpp"
 
 namespace tenon::test {
+
+/// Those that are installed and can run here. `ucx` needs an RDMA port, which test/rdma.test gives it.
+inline std::vector<std::string> usable_transports() {
+  std::vector<std::string> names = installed("transport");
+  std::erase_if(names, [](const std::string& name) {
+    const Context context({{"transport", name}}, [](const Message&) {});
+    return static_cast<bool>(fails([&] { (void)context.select<transport::Component>(); }, Code::unavailable));
+  });
+  return names;
+}
 
 class WithKey {
  public:
@@ -17,9 +29,6 @@ class WithKey {
     parameters.merge(Parameters{{"transport_base_key_file", scratch.path("key")},
                                 {"transport_base_chunk", "64k"},
                                 {"transport_base_server_threads", "4"}});
-    if (const auto chosen = parameters.find("transport"); chosen != parameters.end() && chosen->second == "ucx") {
-      parameters.emplace("transport_ucx_require_rdma", "false");
-    }
     return Context(parameters, [this](const Message& message) {
       const std::scoped_lock lock(mutex_);
       said_ += std::string(message.text) + "\n";

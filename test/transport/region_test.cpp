@@ -150,7 +150,7 @@ std::string label(const testing::TestParamInfo<Regions::ParamType>& info) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Transport, Regions,
-                         testing::Combine(testing::ValuesIn(installed("transport")),
+                         testing::Combine(testing::ValuesIn(usable_transports()),
                                           testing::Values("allocated", "own", "file", "source")),
                          label);
 
@@ -223,17 +223,9 @@ TEST_P(EachComponent, AForkedChildReconnectsAndDisturbsNobody) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Transport, EachComponent,
-                         testing::Combine(testing::ValuesIn(installed("transport")), testing::Values("own")), label);
+                         testing::Combine(testing::ValuesIn(usable_transports()), testing::Values("own")), label);
 
-std::vector<Subject> with_ucx_anywhere(std::vector<Subject> all) {
-  for (Subject& it : all) {
-    it.parameters = it.name == "ucx" ? Parameters{{"transport_ucx_require_rdma", "false"}} : Parameters();
-  }
-  return all;
-}
-
-const bool has_contract =
-    add_suite(transport_suite(), with_ucx_anywhere(subjects("transport", installed("transport"))));
+const bool has_contract = add_suite(transport_suite(), subjects("transport", usable_transports()));
 
 }  // namespace
 }  // namespace tenon::test

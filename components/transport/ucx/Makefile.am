@@ -1,10 +1,8 @@
 if BUILD_transport_ucx
 noinst_LTLIBRARIES += dso/tenon_transport_ucx.la
 dso_tenon_transport_ucx_la_SOURCES = \
-  %D%/access.hpp \
   %D%/memlock_reservation.hpp \
   %D%/log_capture.cpp %D%/log_capture.hpp \
-  %D%/messages.cpp %D%/messages.hpp \
   %D%/ports.cpp %D%/ports.hpp \
   %D%/rdma.cpp %D%/rdma.hpp \
   %D%/startup.cpp %D%/startup.hpp \

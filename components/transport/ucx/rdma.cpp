@@ -7,40 +7,6 @@
 #include "log_capture.hpp"
 
 namespace tenon::transport::ucx {
-namespace {
-
-constexpr ucp_request_param_t plain{};
-
-class RdmaAccess final : public Access {
- public:
-  RdmaAccess(ucp_ep_h endpoint, sdk::Fields key) : base_(key.number()) {
-    const std::string packed = key.text();
-    const LogCapture captured;
-    captured.check(ucp_ep_rkey_unpack(endpoint, packed.data(), &key_), "UCX refuses the remote key");
-  }
-
-  ~RdmaAccess() override { ucp_rkey_destroy(key_); }
-
-  RequestPtr get(ucp_ep_h endpoint, std::uint64_t offset, std::span<std::byte> into) override {
-    return std::make_unique<NativeRequest>(
-        ucp_get_nbx(endpoint, into.data(), into.size(), base_ + offset, key_, &plain));
-  }
-
-  RequestPtr put(ucp_ep_h endpoint, std::uint64_t offset, std::span<const std::byte> from) override {
-    return std::make_unique<NativeRequest>(
-        ucp_put_nbx(endpoint, from.data(), from.size(), base_ + offset, key_, &plain));
-  }
-
-  RequestPtr flush(ucp_ep_h endpoint) override {
-    return std::make_unique<NativeRequest>(ucp_ep_flush_nbx(endpoint, &plain));
-  }
-
- private:
-  std::uint64_t base_;
-  ucp_rkey_h key_ = nullptr;
-};
-
-}  // namespace
 
 class RdmaExporter::Pinned final : public Export {
  public:
@@ -82,8 +48,12 @@ void RdmaExporter::quarantine(sdk::Mapping memory) {
   quarantined_.emplace_back(now + stay, std::move(memory));
 }
 
-std::unique_ptr<Access> rdma_access(ucp_ep_h endpoint, std::string_view key) {
-  return std::make_unique<RdmaAccess>(endpoint, sdk::Fields(key));
+RdmaAccess::RdmaAccess(ucp_ep_h endpoint, std::string_view key) {
+  sdk::Fields fields(key);
+  base_ = fields.number();
+  const std::string packed = fields.text();
+  const LogCapture captured;
+  captured.check(ucp_ep_rkey_unpack(endpoint, packed.data(), &key_), "UCX refuses the remote key");
 }
 
 }  // namespace tenon::transport::ucx

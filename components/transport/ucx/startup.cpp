@@ -17,7 +17,7 @@ Startup::Startup() {
   }
 }
 
-UcxContext Startup::context_for(const Fabric& fabric) const {
+UcxContext Startup::context_for(const Ports& ports) const {
   ucp_config_t* config = nullptr;
   captured_.check(ucp_config_read(nullptr, nullptr, &config), "UCX cannot read its settings");
   const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> owner(config, ucp_config_release);
@@ -26,29 +26,24 @@ UcxContext Startup::context_for(const Fabric& fabric) const {
       ucp_config_modify(config, name.c_str(), value);
     }
   };
-  const bool has_rdma = !fabric.rdma_ports.empty();
-  if (has_rdma) {
-    prefer("TLS", "^tcp");
-  } else if (fabric.loopback) {
-    prefer("NET_DEVICES", "lo");
-  }
+  prefer("TLS", "^tcp");  // That transport would take requests from anybody who can connect.
   // Soft-RoCE fails a datagram that has no route, and UCX then aborts. Keepalives are the only ones once connected.
-  if (std::ranges::any_of(fabric.rdma_ports, is_soft_roce)) {
+  if (std::ranges::any_of(ports, is_soft_roce)) {
     prefer("KEEPALIVE_INTERVAL", "inf");
   }
 
   ucp_params_t wanted{};
   wanted.field_mask = UCP_PARAM_FIELD_FEATURES;
-  wanted.features = (has_rdma ? UCP_FEATURE_RMA : UCP_FEATURE_AM) | UCP_FEATURE_WAKEUP;
+  wanted.features = UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP;
   ucp_context_h context = nullptr;
   captured_.check(ucp_init(&wanted, config, &context), "UCX cannot start");
   return {context, ucp_cleanup};
 }
 
 // UCX tells them only in print, where no other word has a slash.
-std::vector<std::string> resources_on(const Fabric& fabric) {
+std::vector<std::string> resources_on(const Ports& ports) {
   const Startup startup;
-  const UcxContext context = startup.context_for(fabric);
+  const UcxContext context = startup.context_for(ports);
   char* text = nullptr;
   std::size_t size = 0;
   std::FILE* const stream = open_memstream(&text, &size);

@@ -14,12 +14,8 @@
 
 namespace tenon::transport::ucx {
 
-/// What UCX may use, unless `UCX_TLS` or `UCX_NET_DEVICES` says.
-struct Fabric {
-  /// With any, its TCP transport is left out, which would take requests from anybody who can connect.
-  std::vector<std::string> rdma_ports{};
-  bool loopback = false;  ///< For that transport.
-};
+/// Active RDMA ports, such as `mlx5_0:1`.
+using Ports = std::vector<std::string>;
 
 using UcxContext = std::unique_ptr<ucp_context, void (*)(ucp_context_h)>;
 
@@ -29,7 +25,7 @@ class Startup {
   /// Throws `Code::unavailable` in a child of a process that has started UCX, whose threads are gone.
   Startup();
 
-  [[nodiscard]] UcxContext context_for(const Fabric& fabric) const;
+  [[nodiscard]] UcxContext context_for(const Ports& ports) const;
   [[nodiscard]] const LogCapture& captured() const { return captured_; }
 
  private:
@@ -39,6 +35,6 @@ class Startup {
 };
 
 /// Each is TRANSPORT/DEVICE, such as `rc_verbs/mlx5_0:1` or `tcp/lo`.
-std::vector<std::string> resources_on(const Fabric& fabric);
+std::vector<std::string> resources_on(const Ports& ports);
 
 }  // namespace tenon::transport::ucx

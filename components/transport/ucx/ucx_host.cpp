@@ -4,7 +4,6 @@
 #include <future>
 
 #include "log_capture.hpp"
-#include "messages.hpp"
 #include "rdma.hpp"
 
 namespace tenon::transport::ucx {
@@ -14,16 +13,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds spin(50);
 
-std::unique_ptr<Exporter> exporter_for(Worker& worker) {
-  if (worker.has_rdma()) {
-    return std::make_unique<RdmaExporter>(worker);
-  }
-  return std::make_unique<MessageServer>(worker);
-}
-
 class UcxHost final : public Host {
  public:
-  UcxHost(const sdk::Threads& threads, const Fabric& fabric) : worker_(fabric), exporter_(exporter_for(worker_)) {
+  UcxHost(const sdk::Threads& threads, const Ports& ports) : worker_(ports), exporter_(worker_) {
     const auto task = std::make_shared<std::packaged_task<void()>>([this] { work(); });
     ended_ = task->get_future();
     if (!threads.try_start([task] { (*task)(); })) {
@@ -42,7 +34,7 @@ class UcxHost final : public Host {
   }
 
   std::string admit(std::string_view client) override {
-    if (client != worker_.way()) {
+    if (client != client_address) {
       throw Error(Code::unavailable, "UCX has RDMA at one end only");
     }
     worker_.require_an_active_port();
@@ -59,7 +51,7 @@ class UcxHost final : public Host {
     if (!alias) {
       throw Error::from_errno(errno, "cannot map shared memory");
     }
-    return exporter_->publish(std::move(alias), memory.writable);
+    return exporter_.publish(std::move(alias), memory.writable);
   }
 
  private:
@@ -75,15 +67,15 @@ class UcxHost final : public Host {
   }
 
   Worker worker_;
-  std::unique_ptr<Exporter> exporter_;
+  RdmaExporter exporter_;
   bool stopping_ = false;
   std::future<void> ended_;
 };
 
 }  // namespace
 
-std::unique_ptr<Host> make_host(const sdk::Threads& threads, const Fabric& fabric) {
-  return std::make_unique<UcxHost>(threads, fabric);
+std::unique_ptr<Host> make_host(const sdk::Threads& threads, const Ports& ports) {
+  return std::make_unique<UcxHost>(threads, ports);
 }
 
 }  // namespace tenon::transport::ucx

@@ -7,6 +7,6 @@
 
 namespace tenon::transport::ucx {
 
-std::unique_ptr<Host> make_host(const sdk::Threads& threads, const Fabric& fabric);
+std::unique_ptr<Host> make_host(const sdk::Threads& threads, const Ports& ports);
 
 }  // namespace tenon::transport::ucx

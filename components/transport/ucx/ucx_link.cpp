@@ -47,7 +47,7 @@ void force_close(Worker& worker, Lock& held, ucp_ep_h endpoint) {
   ucp_request_param_t options{};
   options.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   options.flags = UCP_EP_CLOSE_FLAG_FORCE;
-  await(worker, held, NativeRequest(ucp_ep_close_nbx(endpoint, &options)), Clock::now() + closing_time);
+  await(worker, held, Request(ucp_ep_close_nbx(endpoint, &options)), Clock::now() + closing_time);
 }
 
 class UcxLink final : public Link {
@@ -61,7 +61,7 @@ class UcxLink final : public Link {
     }
   }
 
-  std::string address() override { return std::string(client->worker.way()); }
+  std::string address() override { return std::string(client_address); }
 
   void connect(std::string_view host) override {
     client->worker.require_an_active_port();
@@ -71,8 +71,8 @@ class UcxLink final : public Link {
     options.address = reinterpret_cast<const ucp_address_t*>(host.data());
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     options.err_handler.arg = client.get();
-    options.err_handler.cb = [](void* owner, ucp_ep_h broken, ucs_status_t status) {
-      static_cast<ClientWorker*>(owner)->note_broken(broken, status);
+    options.err_handler.cb = [](void* owner, ucp_ep_h broken, ucs_status_t /*status*/) {
+      static_cast<ClientWorker*>(owner)->note_broken(broken);
     };
     const LogCapture captured;
     Lock held = client->worker.lock();
@@ -117,16 +117,17 @@ class InFlight {
     }
     Lock held = worker_->lock();
     link_->close(held);
-    *in_flight_ |= std::ranges::any_of(requests_, [](const RequestPtr& it) { return it->status() == UCS_INPROGRESS; });
+    *in_flight_ |=
+        std::ranges::any_of(requests_, [](const Request& request) { return request.status() == UCS_INPROGRESS; });
     requests_.clear();
   }
 
   template <class Start>
-  void start(Start start) {
+  void start(Start call) {
     const Lock held = worker_->lock();
     ucp_ep_h endpoint = link_->endpoint();
     *in_flight_ = true;  // It stays so if memory runs out once the request has started.
-    requests_.push_back(start(endpoint));
+    requests_.emplace_back(call(endpoint));
     *in_flight_ = false;
   }
 
@@ -134,7 +135,7 @@ class InFlight {
     // Never for no time at all: after this process has been stopped, the answer may need a few rounds of progress.
     const auto has_ended = [this](std::chrono::milliseconds time) {
       Lock held = worker_->lock();
-      return await(*worker_, held, *requests_.front(), Clock::now() + (time.count() == 0 ? last_chance : time)) !=
+      return await(*worker_, held, requests_.front(), Clock::now() + (time.count() == 0 ? last_chance : time)) !=
              UCS_INPROGRESS;
     };
     if (!sdk::wait_until(deadline, has_ended)) {
@@ -142,7 +143,7 @@ class InFlight {
                   "transport/ucx");
     }
     const Lock held = worker_->lock();
-    const ucs_status_t status = requests_.front()->status();
+    const ucs_status_t status = requests_.front().status();
     const bool is_lost = status == UCS_ERR_ENDPOINT_TIMEOUT || status == UCS_ERR_CONNECTION_RESET;
     captured_.check(status, is_lost ? "the connection through UCX was lost" : "a transfer through UCX failed");
     requests_.pop_front();
@@ -155,14 +156,14 @@ class InFlight {
   Worker* worker_;
   bool* in_flight_;
   LogCapture captured_;
-  std::deque<RequestPtr> requests_;
+  std::deque<Request> requests_;
 };
 
 class RemoteWindow final : public Window {
  public:
   RemoteWindow(UcxLink& link, std::string_view key) : link_(&link) {
     const Lock held = link.client->worker.lock();
-    access_ = link.client->access(link.endpoint(), key);
+    access_ = std::make_unique<RdmaAccess>(link.endpoint(), key);
   }
 
   ~RemoteWindow() override {
@@ -210,7 +211,7 @@ class RemoteWindow final : public Window {
         flight.start([&](ucp_ep_h endpoint) { return access_->put(endpoint, offset + done, place); });
         done += slice.size();
         if (done == from.size()) {
-          flight.start([&](ucp_ep_h endpoint) { return access_->flush(endpoint); });
+          flight.start(RdmaAccess::flush);
         }
         while (!flight.is_empty() && (done == from.size() || done % buffer.size() == 0)) {
           flight.finish_oldest(deadline);
@@ -225,7 +226,7 @@ class RemoteWindow final : public Window {
 
  private:
   UcxLink* link_;
-  std::unique_ptr<Access> access_;
+  std::unique_ptr<RdmaAccess> access_;
 };
 
 std::unique_ptr<Window> UcxLink::attach(std::string_view key, std::uint64_t /*size*/, bool /*writable*/) {
@@ -242,11 +243,8 @@ sdk::Mapping buffer_memory() {
 ClientWorker::Buffer::Buffer(Worker& worker) : memory(buffer_memory()), registration(worker, memory.bytes(), 0) {}
 
 // The first buffer is pinned now, so that a memlock limit shows while another component can still be chosen.
-ClientWorker::ClientWorker(const Fabric& fabric) : worker(fabric) {
+ClientWorker::ClientWorker(const Ports& ports) : worker(ports) {
   with_buffer([](std::span<std::byte> /*buffer*/, bool& /*in_flight*/) {});
-  if (!worker.has_rdma()) {
-    message_client_.emplace(worker);
-  }
 }
 
 ClientWorker::~ClientWorker() {
@@ -256,19 +254,7 @@ ClientWorker::~ClientWorker() {
   }
 }
 
-std::unique_ptr<Access> ClientWorker::access(ucp_ep_h endpoint, std::string_view key) {
-  return message_client_ ? message_client_->access(key) : rdma_access(endpoint, key);
-}
-
-void ClientWorker::note_broken(ucp_ep_h endpoint, ucs_status_t status) {
-  broken_.insert(endpoint);
-  if (message_client_) {
-    message_client_->fail(endpoint, status);
-  }
-}
-
 void ClientWorker::close(Lock& held, ucp_ep_h endpoint) {
-  note_broken(endpoint, UCS_ERR_CANCELED);
   broken_.erase(endpoint);  // Before the lock is let go, since a new endpoint may get its address.
   force_close(worker, held, endpoint);
 }

@@ -6,14 +6,12 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <vector>
 
 #include <tenon/sdk/idle_pool.hpp>
 #include <tenon/sdk/mapping.hpp>
 
-#include "messages.hpp"
 #include "worker.hpp"
 
 namespace tenon::transport::ucx {
@@ -28,16 +26,14 @@ class ClientWorker {
   };
 
  public:
-  explicit ClientWorker(const Fabric& fabric);
+  explicit ClientWorker(const Ports& ports);
   ~ClientWorker();
 
   /// Calls `use` with a pinned buffer. It is retired if `use` leaves `in_flight` set, as requests may still reach it.
   void with_buffer(const std::function<void(std::span<std::byte>, bool& in_flight)>& use);
 
   // These need the worker's lock.
-  std::unique_ptr<Access> access(ucp_ep_h endpoint, std::string_view key);
-  /// Also ends the requests on it that UCX does not end itself.
-  void note_broken(ucp_ep_h endpoint, ucs_status_t status);
+  void note_broken(ucp_ep_h endpoint) { broken_.insert(endpoint); }
   void close(std::unique_lock<std::mutex>& held, ucp_ep_h endpoint);
   /// UCX keeps the connection of a closed endpoint, so sound ones are used again, or new ones would pile up.
   void keep_spare(std::unique_lock<std::mutex>& held, std::string host, ucp_ep_h endpoint);
@@ -47,7 +43,6 @@ class ClientWorker {
   Worker worker;
 
  private:
-  std::optional<MessageClient> message_client_;  ///< Where there is no RDMA.
   std::multimap<std::string, ucp_ep_h> spares_;
   std::set<ucp_ep_h> broken_;
   sdk::IdlePool<Buffer> buffers_;

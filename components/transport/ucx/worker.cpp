@@ -21,10 +21,10 @@ constexpr std::uint64_t buffers_per_port = 56U << 20U;
 
 }  // namespace
 
-Worker::Worker(const Fabric& fabric) : ports_(fabric.rdma_ports), reservation_(ports_.size() * buffers_per_port) {
+Worker::Worker(const Ports& ports) : ports_(ports), reservation_(ports_.size() * buffers_per_port) {
   const Startup startup;
   const LogCapture& captured = startup.captured();
-  context_ = startup.context_for(fabric);
+  context_ = startup.context_for(ports);
 
   ucp_worker_params_t options{};
   options.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
@@ -53,13 +53,13 @@ void Worker::sleep(std::unique_lock<std::mutex>& held, int milliseconds) {
 }
 
 void Worker::require_an_active_port() const {
-  if (has_rdma() && std::ranges::none_of(ports_, is_active)) {
+  if (std::ranges::none_of(ports_, is_active)) {
     throw Error(Code::io, fmt::format("RDMA is down on {}", sdk::join(ports_)), ENETDOWN, "transport/ucx");
   }
 }
 
 Registration::Registration(Worker& worker, std::span<std::byte> bytes, unsigned remote_access)
-    : worker_(&worker), reservation_(worker.has_rdma() ? bytes.size() : 0) {
+    : worker_(&worker), reservation_(bytes.size()) {
   ucp_mem_map_params_t options{};
   options.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_PROT;
   options.address = bytes.data();

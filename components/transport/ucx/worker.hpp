@@ -16,9 +16,12 @@
 
 namespace tenon::transport::ucx {
 
+/// What a client gives as its address, since the server never connects to it.
+inline constexpr std::string_view client_address = "rdma";
+
 class Worker {
  public:
-  explicit Worker(const Fabric& fabric);
+  explicit Worker(const Ports& ports);
 
   /// Hold it around every call that uses `get()`, or an endpoint, key or request of this worker.
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
@@ -26,9 +29,6 @@ class Worker {
   [[nodiscard]] ucp_context_h context() const { return context_.get(); }
   [[nodiscard]] const std::string& address() const { return address_; }
 
-  [[nodiscard]] bool has_rdma() const { return !ports_.empty(); }
-  /// How gets and puts travel. The two ends must agree.
-  [[nodiscard]] std::string_view way() const { return has_rdma() ? "rdma" : "messages"; }
   /// Call it before connecting. Over a port that has gone down, that would take a timeout, or abort on Soft-RoCE.
   void require_an_active_port() const;
 
@@ -36,7 +36,7 @@ class Worker {
   void sleep(std::unique_lock<std::mutex>& held, int milliseconds);
 
  private:
-  std::vector<std::string> ports_;
+  Ports ports_;
   MemlockReservation reservation_;
   std::mutex mutex_;
   UcxContext context_{nullptr, ucp_cleanup};
