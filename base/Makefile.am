@@ -38,6 +38,7 @@ lib_libtenon_base_la_SOURCES = \
   %D%/os/bus_errors.cpp %D%/os/bus_errors.hpp \
   %D%/os/descriptor.cpp \
   %D%/os/fork.cpp \
+  %D%/os/limits.cpp \
   %D%/os/process.cpp %D%/os/process.hpp \
   %D%/os/standard_streams.cpp %D%/os/standard_streams.hpp \
   %D%/os/system.cpp \
@@ -83,11 +84,13 @@ base_include_HEADERS = \
   %D%/include/tenon/base/topology.hpp
 sdk_includedir = $(pkgincludedir)/sdk
 sdk_include_HEADERS = \
+  %D%/include/tenon/sdk/budget.hpp \
   %D%/include/tenon/sdk/bytes.hpp \
   %D%/include/tenon/sdk/descriptor.hpp \
   %D%/include/tenon/sdk/fields.hpp \
   %D%/include/tenon/sdk/fork.hpp \
   %D%/include/tenon/sdk/idle_pool.hpp \
+  %D%/include/tenon/sdk/limits.hpp \
   %D%/include/tenon/sdk/mapping.hpp \
   %D%/include/tenon/sdk/request_queue.hpp \
   %D%/include/tenon/sdk/scope_exit.hpp \

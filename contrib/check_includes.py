@@ -1,4 +1,4 @@
-"""Checks that includes point one way, and that neither public headers nor components use anything private."""
+"""Checks that includes point one way, and that private headers stay private."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ def objection(source: Path, name: str, target: Path | None) -> str | None:
         return None if is_allowed else "a component's files are its own"
     if source.parts[0] == "components" and not is_public(target):
         return "a component may include only installed headers"
+    if source.parts[0] == target.parts[0] == "frameworks" and own != other and not is_public(target):
+        return "a framework may not include another's private headers"
     if own != other and LEVELS.get(other, PROGRAMS) >= LEVELS.get(own, PROGRAMS):
         return f"{own} may not depend on {other}"
     return None

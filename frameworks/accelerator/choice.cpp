@@ -6,7 +6,6 @@
 #include <tenon/accelerator/component.hpp>
 #include <tenon/sdk/system.hpp>
 
-#include "frameworks/accelerator/absence.hpp"
 #include "frameworks/accelerator/counters.hpp"
 
 namespace tenon::accelerator {

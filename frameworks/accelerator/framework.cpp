@@ -1,9 +1,8 @@
 #include <array>
 
 #include <tenon/accelerator/component.hpp>
+#include <tenon/accelerator/params.hpp>
 #include <tenon/sdk/gpu_diagnosis.hpp>
-
-#include "frameworks/accelerator/params.hpp"
 
 namespace tenon::accelerator {
 

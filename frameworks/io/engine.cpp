@@ -49,6 +49,7 @@ Counters find_counters(const Context& context) {
           .direct_reads = named("direct_reads"),
           .buffered_reads = named("buffered_reads"),
           .cache_loads = named("cache_loads"),
+          .huge_page_passes = named("huge_page_passes"),
           .queue_slots = named("queue_slots")};
 }
 
@@ -58,7 +59,6 @@ Engine::Engine(const Context& context)
     : tuning(read_tuning(context)),
       counters(find_counters(context)),
       log(context.log(Component::framework_name)),
-      copiers(context.state<Copiers>()),
       loaders(context, tuning.load_threads),
       component_(&context.select<Component>()) {}
 
@@ -67,7 +67,8 @@ void Engine::with_queue(const FileHandle& file, const std::function<void(QueueCo
   sdk::IdlePool<QueueContext>& pool = queues_.try_emplace(file.file_system(), tuning.queues).first->second;
   lock.unlock();
   auto queue = pool.take([this](bool is_first) { return make_queue(is_first); });
-  const sdk::ScopeExit drop_if_broken([&] {
+  const sdk::ScopeExit finish([&] {
+    file.count_transfer();
     if (queue->is_broken()) {
       queue.remove();
     }

@@ -12,9 +12,8 @@
 #include <tenon/sdk/threads.hpp>
 
 #include "frameworks/io/file_handle.hpp"
-#include "frameworks/io/gather/copiers.hpp"
-#include "frameworks/io/gather/reopened.hpp"
 #include "frameworks/io/queue_context.hpp"
+#include "frameworks/io/reopened.hpp"
 
 namespace tenon::io {
 
@@ -44,6 +43,7 @@ struct Counters {
   Counter& direct_reads;
   Counter& buffered_reads;
   Counter& cache_loads;
+  Counter& huge_page_passes;
   Counter& queue_slots;
 };
 
@@ -59,11 +59,8 @@ class Engine {
   const Tuning tuning;
   const Counters counters;
   const Log& log;
-  Copiers& copiers;
   sdk::TaskGroup loaders;
   sdk::PerProcess<ReopenedFiles> reopened;
-  std::atomic<sdk::Clock::time_point> last_disk_gather{};  ///< Loads stand back for those.
-  std::atomic<std::size_t> last_disk_rows = 0;
 
  private:
   std::unique_ptr<QueueContext> make_queue(bool is_first);

@@ -1,14 +1,15 @@
+#include <deque>
 #include <limits>
 
 #include <fmt/core.h>
 
+#include <tenon/io/executor.hpp>
 #include <tenon/io/file.hpp>
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/request_queue.hpp>
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/io/engine.hpp"
-#include "frameworks/io/gather/checks.hpp"
-#include "frameworks/io/gather/gatherer.hpp"
 
 namespace tenon::io {
 namespace {
@@ -49,16 +50,30 @@ class BatchFeed final : public Feed {
   std::span<const Part> rest_;
 };
 
+/// A file, up to the size that it had.
+class WholeFile final : public Chunk {
+ public:
+  WholeFile(File file, std::uint64_t size) : file_(std::move(file)), size_(size) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return size_; }
+  [[nodiscard]] const File* file() const override { return &file_; }
+  void read(std::uint64_t offset, std::span<std::byte> into) const override { file_.read(offset, into); }
+
+ private:
+  File file_;
+  std::uint64_t size_;
+};
+
 }  // namespace
 
 struct File::Shared {
   struct GatherState {
     std::mutex mutex;
-    std::shared_ptr<Gatherer> gatherer;
+    std::shared_ptr<const Chunk> chunk;
+    std::deque<std::pair<Rows, std::shared_ptr<const Executor>>> executors;  ///< Of the arrays that were used last.
   };
 
-  Shared(Context owner, FileHandle file)
-      : context(std::move(owner)), handle(std::make_shared<FileHandle>(std::move(file))) {}
+  Shared(Context owner, std::shared_ptr<const FileHandle> file) : context(std::move(owner)), handle(std::move(file)) {}
 
   template <class Part>
   std::uint64_t run(std::span<const Part> batch) {
@@ -78,21 +93,27 @@ struct File::Shared {
     return bytes;
   }
 
-  /// One that reaches `rows`. A file that has grown gets a new one, while gathers under way finish with the old.
-  std::shared_ptr<Gatherer> gatherer(const Rows& rows) {
+  /// A file that has grown gets a new chunk, while gathers under way finish with the old.
+  std::shared_ptr<const Executor> executor_for(const Rows& rows) {
+    constexpr std::size_t most_kept = 8;
     GatherState& state = gather_state.get();
-    std::unique_lock lock(state.mutex);
-    if (state.gatherer && rows.end() <= state.gatherer->size()) {
-      return state.gatherer;
+    const std::scoped_lock lock(state.mutex);
+    for (const auto& [known, executor] : state.executors) {
+      if (known == rows) {
+        return executor;
+      }
     }
-    const std::uint64_t size = handle->status().size;
-    check_extent(name, size, rows);
-    auto fresh = state.gatherer = std::make_shared<Gatherer>(engine, handle, size);
-    lock.unlock();
-    if (engine.log.shows(Level::info)) {
-      engine.log.write(Level::info, fresh->describe());
+    if (!state.chunk || rows.end() > state.chunk->size()) {
+      const std::uint64_t size = handle->status().size;
+      check_extent(name, size, rows);
+      const File unowned({std::shared_ptr<void>(), this});  // The file owns the chunk.
+      state.chunk = std::make_shared<WholeFile>(unowned, size);
     }
-    return fresh;
+    if (state.executors.size() == most_kept) {
+      state.executors.pop_front();
+    }
+    const auto layout = plain_layout({{state.chunk, rows}}, rows.bytes);
+    return state.executors.emplace_back(rows, std::make_shared<Executor>(context, layout)).second;
   }
 
   [[nodiscard]] Error shrunk() const {
@@ -101,7 +122,7 @@ struct File::Shared {
 
   Context context;
   Engine& engine = context.state<Engine>();
-  std::shared_ptr<FileHandle> handle;
+  std::shared_ptr<const FileHandle> handle;
   const std::string& name = handle->name();
   sdk::PerProcess<GatherState> gather_state;
   sdk::RequestQueue requests{context};
@@ -117,19 +138,21 @@ std::vector<Read> ranges_of(const Rows& rows, const RowBatch& batch) {
 
 File::File(const Context& context, const std::string& path, Access access) {
   (void)context.state<Engine>();  // A bad parameter must not empty the file.
-  shared_ = std::make_shared<Shared>(context, FileHandle(path, access));
+  shared_ = std::make_shared<Shared>(context, std::make_shared<FileHandle>(path, access));
 }
 
 File::File(const Context& context, int fd, std::string name)
-    : shared_(std::make_shared<Shared>(context, FileHandle(fd, std::move(name)))) {}
+    : shared_(std::make_shared<Shared>(context, std::make_shared<FileHandle>(fd, std::move(name)))) {}
 
 const std::string& File::name() const noexcept { return shared_->name; }
 
-FileStatus File::status() const { return shared_->handle->fresh_status(); }
+FileStatus File::status() const { return shared_->handle->status(); }
 
 std::string File::identity() const { return shared_->handle->identity(); }
 
-void File::close_if_scarce() const { shared_->handle->close_if_scarce(); }
+const Context& File::context() const { return shared_->context; }
+
+const std::shared_ptr<const FileHandle>& File::handle() const { return shared_->handle; }
 
 void File::read(std::uint64_t offset, std::span<std::byte> into) const {
   const Read part{offset, into};
@@ -161,35 +184,23 @@ void File::gather(const Rows& rows, std::span<const std::int64_t> ids, std::span
 }
 
 void File::gather(const Rows& rows, const RowBatch& batch) const {
-  Shared& it = *shared_;
-  check_match(it.name, rows, batch);
-  ++it.engine.counters.gathers;
+  check_match(name(), rows, batch);
   if (batch.bytes() == 0) {
-    check_extent(it.name, it.handle->status().size, rows);
+    check_extent(name(), size(), rows);
     return;
   }
   try {
-    it.gatherer(rows)->gather(rows, batch);
+    shared_->executor_for(rows)->gather(batch);
   } catch (const Error& error) {
-    error.code() == Code::out_of_range ? throw it.shrunk() : throw;
+    if (error.code() == Code::out_of_range) {
+      throw shared_->shrunk();
+    }
+    throw;
   }
   // Afterwards, since a mapping reads as zeros from the file's new end to the end of that page.
-  if (rows.end() > it.handle->status().size) {
-    throw it.shrunk();
+  if (rows.end() > size()) {
+    throw shared_->shrunk();
   }
-}
-
-bool File::is_cached(std::uint64_t offset) const {
-  return shared_->gatherer({.offset = offset + 1})->is_cached(offset);
-}
-
-std::shared_ptr<const std::byte> File::mapping(std::uint64_t size) const {
-  const std::shared_ptr<Gatherer> gatherer = shared_->gatherer({.offset = size});
-  return {gatherer, gatherer->mapped()};
-}
-
-sdk::Mapping File::map(std::uint64_t size) const {
-  return sdk::Mapping::of_file(shared_->handle->descriptor()->get(), 0, size);
 }
 
 Request File::read_async(std::vector<Read> batch) const {

@@ -11,13 +11,16 @@
 
 #include <tenon/sdk/text.hpp>
 
-#include "frameworks/io/gather/reopened.hpp"
+#include "frameworks/io/reopened.hpp"
 
 namespace tenon::io {
 namespace {
 
 using sdk::Descriptor;
 using sdk::printable;
+
+// The limit on descriptors is for the process, so all contexts share this.
+constinit sdk::Budget open_files;
 
 std::chrono::nanoseconds since_epoch(std::int64_t seconds, std::int64_t nanoseconds) {
   return std::chrono::seconds(seconds) + std::chrono::nanoseconds(nanoseconds);
@@ -34,12 +37,15 @@ int open_without_hanging(const std::string& path, int flags) {
 
 }  // namespace
 
-FileHandle::FileHandle(const std::string& path, Access access) : name_(path), may_close_(access == Access::read) {
+FileHandle::FileHandle(const std::string& path, Access access) : name_(path) {
   if (path.find('\0') != std::string::npos) {
     throw Error(Code::invalid_argument, fmt::format("cannot open {}: a path cannot hold NUL", printable(path)));
   }
   const int flags = access == Access::read ? O_RDONLY : access == Access::update ? O_RDWR : O_RDWR | O_CREAT | O_TRUNC;
   adopt(open_without_hanging(path, flags));
+  if (access == Access::read && S_ISREG(opened_.st_mode)) {
+    close_if_scarce();
+  }
 }
 
 FileHandle::FileHandle(int fd, std::string name) : name_(std::move(name)) { adopt(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
@@ -60,7 +66,9 @@ void FileHandle::adopt(int fd) {
 }
 
 void FileHandle::close_if_scarce() {
-  if (!fd_ || !may_close_ || !S_ISREG(opened_.st_mode) || !are_descriptors_scarce(fd_->get())) {
+  constexpr std::uint64_t always_open = 16;  // An application's own sockets must not cost a few tables theirs.
+  claim_ = open_files.claim(1, are_descriptors_scarce(fd_->get()) ? always_open : UINT64_MAX);
+  if (claim_) {
     return;
   }
   std::error_code unreachable;
@@ -105,8 +113,8 @@ std::shared_ptr<const Descriptor> FileHandle::descriptor() const {
 struct stat FileHandle::inode() const {
   struct stat now{};
   const int error = (fd_ ? fstat(fd_->get(), &now) : stat(path_.c_str(), &now)) == 0 ? 0 : errno;
-  if (!fd_ && (error == ENOENT || (error == 0 && !is_same(now)))) {
-    throw replaced(0);
+  if (error == ESTALE || (!fd_ && (error == ENOENT || (error == 0 && !is_same(now))))) {
+    throw replaced(error == ESTALE ? error : 0);
   }
   if (error != 0) {
     throw Error::from_errno(error, "cannot get the size of " + printable(name_));
@@ -114,7 +122,18 @@ struct stat FileHandle::inode() const {
   return now;
 }
 
+// What the page cache holds is as fresh as the kernel's attribute cache, so that may answer after a resident batch.
 FileStatus FileHandle::status() const {
+  const std::uint64_t transfers = transfers_;
+  if (transfers == transfers_before_status_) {
+    return known_status();
+  }
+  const FileStatus fresh = fresh_status();
+  transfers_before_status_ = transfers;
+  return fresh;
+}
+
+FileStatus FileHandle::known_status() const {
   const struct stat now = inode();
   auto size = static_cast<std::uint64_t>(now.st_size);
   if (S_ISBLK(now.st_mode) && ioctl(fd_->get(), BLKGETSIZE64, &size) != 0) {
@@ -141,7 +160,7 @@ FileStatus FileHandle::fresh_status() const {
   } else if (errno == ESTALE) {
     throw replaced(ESTALE);
   }
-  return status();  // Older kernels and containers have no statx.
+  return known_status();  // Older kernels and containers have no statx.
 }
 
 // Every client of a shared file system sees the same inode number. Copies may agree in that and in their modification

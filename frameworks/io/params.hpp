@@ -80,10 +80,10 @@ inline constexpr Param<Size> alignment{
         "is more."};
 
 inline constexpr Param<unsigned> window{.name = "window",
-                                        .fallback = 1U << 22U,
+                                        .fallback = 1U << 21U,
                                         .min = 1,
                                         .max = 1U << 30U,
                                         .level = 6,
-                                        .help = "Ids that are sorted and planned together, at 16 bytes each."};
+                                        .help = "Ids that are sorted and planned together, at 32 bytes each."};
 
 }  // namespace tenon::io::params

@@ -12,6 +12,7 @@
 #include <tenon/base/context.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/sdk/mapping.hpp>
+#include <tenon/sdk/wait.hpp>
 
 namespace tenon::io {
 

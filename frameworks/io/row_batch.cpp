@@ -1,10 +1,8 @@
 #include <algorithm>
-#include <numeric>
 
 #include <tenon/base/error.hpp>
 #include <tenon/io/row_batch.hpp>
-
-#include "frameworks/io/gather/checks.hpp"
+#include <tenon/sdk/batch_checks.hpp>
 
 namespace tenon {
 namespace {
@@ -14,15 +12,6 @@ std::span<const std::int64_t> fitting(std::string_view source, std::uint64_t row
                                       std::span<const std::int64_t> ids, std::span<const std::byte> out) {
   io::check_buffer(source, row_bytes, ids.size(), std::as_bytes(ids), out);
   return ids;
-}
-
-/// Unlike `upper_bound`, it has no branch for random ids to mispredict.
-std::uint32_t last_at_most(std::span<const std::uint64_t> sorted, std::int64_t id) {
-  std::size_t base = 0;
-  for (std::size_t left = sorted.size(); left > 1; left -= left / 2) {
-    base += sorted[base + left / 2] <= static_cast<std::uint64_t>(id) ? left / 2 : 0;
-  }
-  return static_cast<std::uint32_t>(base);
 }
 
 }  // namespace
@@ -36,7 +25,9 @@ RowBatch::RowBatch(std::string_view source, std::uint64_t row_count, std::uint64
 RowBatch::RowBatch(std::string_view source, std::uint64_t row_count, std::uint64_t row_bytes,
                    std::span<const std::int64_t> ids)
     : row_count_(row_count), row_bytes_(row_bytes) {
-  keep({ids.begin(), ids.end()});
+  auto copy = std::make_shared_for_overwrite<std::int64_t[]>(ids.size());
+  ids_ = {copy.get(), std::copy(ids.begin(), ids.end(), copy.get())};
+  storage_ = std::move(copy);
   io::check_ids(source, row_count, ids_);  // The copy, since another thread may change the caller's.
 }
 
@@ -65,18 +56,6 @@ RowBatch RowBatch::redirected(std::span<std::byte* const> places) const {
   }
   RowBatch other = *this;
   other.keep(std::move(ids), std::move(targets));
-  return other;
-}
-
-RowBatch RowBatch::within(std::uint64_t table_bytes) const {
-  RowBatch other = *this;
-  other.table_bytes_ = std::max(table_bytes_, table_bytes);
-  return other;
-}
-
-RowBatch RowBatch::one_of(std::size_t steps) const {
-  RowBatch other = *this;
-  other.steps_ *= steps;
   return other;
 }
 
@@ -118,40 +97,6 @@ RowBatch RowBatch::into(std::span<std::byte> out) const {
   moved.out_ = out.data();
   moved.places_ = nullptr;
   return moved;
-}
-
-std::vector<std::pair<std::size_t, RowBatch>> RowBatch::split(std::span<const std::uint64_t> bounds) const {
-  if (bounds.size() < 2 || bounds.front() != 0 || bounds.back() < row_count_ || !std::ranges::is_sorted(bounds)) {
-    throw Error(Code::invalid_argument, "the bounds of a table's parts must rise from 0 to its number of rows");
-  }
-  if (bounds.size() == 2) {
-    return {{0, *this}};
-  }
-  std::vector<std::uint32_t> owner_of(size());
-  std::vector<std::size_t> starts(bounds.size());
-  for (std::size_t i = 0; i < size(); ++i) {
-    owner_of[i] = last_at_most(bounds.first(bounds.size() - 1), ids_[i]);
-    ++starts[owner_of[i] + 1];
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<std::int64_t> ids(size());
-  std::vector<std::byte*> places(size());
-  std::vector<std::size_t> next = starts;
-  for (std::size_t i = 0; i < size(); ++i) {
-    const std::size_t at = next[owner_of[i]]++;
-    ids[at] = ids_[i] - static_cast<std::int64_t>(bounds[owner_of[i]]);
-    places[at] = is_contiguous() && out_ == nullptr ? nullptr : target(i);
-  }
-  RowBatch all = *this;
-  all.keep(std::move(ids), std::move(places));
-  std::vector<std::pair<std::size_t, RowBatch>> parts;
-  for (std::size_t part = 0; part + 1 < bounds.size(); ++part) {
-    if (const std::size_t count = starts[part + 1] - starts[part]) {
-      all.row_count_ = bounds[part + 1] - bounds[part];
-      parts.emplace_back(part, all.slice(starts[part], count));
-    }
-  }
-  return parts;
 }
 
 }  // namespace tenon

@@ -9,7 +9,6 @@
 #include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/wait.hpp>
 
-#include "frameworks/io/gather/planner.hpp"
 #include "frameworks/storage/params.hpp"
 
 namespace tenon::storage {
@@ -18,7 +17,6 @@ namespace {
 constexpr std::string_view framework_name = Component::framework_name;
 // Below this, another request costs more than it overlaps.
 constexpr std::uint64_t least_piece = 2U << 20U;
-constexpr std::size_t ids_per_plan = 1U << 22U;
 
 }  // namespace
 
@@ -27,7 +25,9 @@ Fetcher::Fetcher(const Context& context)
       parallel_(context.get(framework_name, params::parallel)),
       memory_(context.get(framework_name, params::read_memory)),
       max_read_(std::min(context.get(framework_name, params::max_read), memory_)),
-      merge_gap_(context.get(framework_name, params::merge_gap)) {}
+      service_{.costs = {.max_gap = context.get(framework_name, params::merge_gap),
+                         .max_read = std::min(max_read_, memory_ / parallel_)},
+               .requests = {context, parallel_ - 1}} {}
 
 Fetcher::Pace Fetcher::pace(std::uint64_t size) const {
   const std::size_t piece = std::min(std::max(size / parallel_ + 1, least_piece), max_read_);
@@ -42,24 +42,7 @@ void Fetcher::read(const Input& input, std::span<const io::Read> ranges) {
       requests.push_back({range.offset + at, range.into.subspan(at, std::min(piece, range.into.size() - at))});
     }
   }
-  threads_.for_each(requests.size(), parallel_,
-                    [&](std::size_t i) { input.read(requests[i].offset, requests[i].into); });
-}
-
-void Fetcher::gather(const Input& input, const io::Rows& rows, const RowBatch& batch) {
-  const io::Costs costs{.max_gap = merge_gap_, .max_read = std::min(max_read_, memory_ / parallel_)};
-  io::for_each_window(rows, batch, ids_per_plan, [&](const io::Picks& picks) {
-    io::Planner planner(picks, {0, picks.size()}, costs);
-    std::vector<io::Extent> extents;
-    while (const auto extent = planner.next()) {
-      extents.push_back(*extent);
-    }
-    threads_.for_each(extents.size(), parallel_, [&](std::size_t i) {
-      const auto scratch = std::make_unique_for_overwrite<std::byte[]>(extents[i].size);
-      input.read(extents[i].offset, {scratch.get(), extents[i].size});
-      planner.deliver(extents[i], scratch.get());
-    });
-  });
+  service_.requests.for_each(requests.size(), [&](std::size_t i) { input.read(requests[i].offset, requests[i].into); });
 }
 
 void Fetcher::read_ahead(std::uint64_t size, Pace pace, const ReadRange& read,

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include <tenon/io/chunk.hpp>
 #include <tenon/sdk/threads.hpp>
 #include <tenon/storage/component.hpp>
 
@@ -15,8 +16,8 @@ class Fetcher {
   explicit Fetcher(const Context& context);
 
   void read(const Input& input, std::span<const io::Read> ranges);
-  /// Reads each row once, and neighbours together.
-  void gather(const Input& input, const io::Rows& rows, const RowBatch& batch);
+  /// What all of the context's remote chunks share.
+  io::Service& service() { return service_; }
 
   struct Pace {
     std::size_t piece;
@@ -35,7 +36,7 @@ class Fetcher {
   unsigned parallel_;
   std::size_t memory_;
   std::size_t max_read_;
-  std::size_t merge_gap_;
+  io::Service service_;
 };
 
 }  // namespace tenon::storage

@@ -45,11 +45,13 @@ inline constexpr Param<Path> spool_dir{
     .help = "Where data waits that is too large for memory. Empty means $TMPDIR, or else /var/tmp."};
 
 inline constexpr Param<unsigned> parallel{.name = "parallel",
-                                          .fallback = 16,
+                                          .fallback = 32,
                                           .min = 1,
                                           .max = 1024,
                                           .level = 3,
-                                          .help = "Ranged reads that one call has in flight at a service."};
+                                          .help =
+                                              "Ranged reads that a context has in flight at services, over all its "
+                                              "tables. Each further thread that reads adds one."};
 
 inline constexpr Param<Size> max_read{.name = "max_read",
                                       .fallback = 16U << 20U,

@@ -1,54 +1,53 @@
 #include <fmt/core.h>
 
 #include <tenon/base/context.hpp>
+#include <tenon/io/executor.hpp>
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/component.hpp>
 
-#include "frameworks/io/gather/checks.hpp"
 #include "frameworks/storage/fetcher.hpp"
 
 namespace tenon::storage {
 
-struct Reader::Shared {
-  Context context;
-  Uri uri;
-  std::unique_ptr<Input> input = context.select<Component>(uri.scheme).open(uri);
-  const io::File* file = input->file();
-  Fetcher& fetcher = context.state<Fetcher>();
-  Counter& reads = context.counter("storage.reads");
-  Counter& bytes_read = context.counter("storage.bytes_read");
+struct Reader::Shared final : io::Chunk {
+  Shared(Context owner, Uri name) : context(std::move(owner)), uri(std::move(name)) {}
 
-  /// A failed read is checked too, since a change is then the likelier and more useful cause. After a timeout or an
-  /// interruption it is not: the check would wait for the same service.
-  template <class Read>
-  void of_one_version(std::uint64_t bytes, Read read) const {
-    if (bytes == 0) {
-      return;
-    }
-    try {
-      read();
-    } catch (const Error& error) {
-      if (error.code() != Code::timed_out && error.code() != Code::interrupted) {
-        rethrow_if_changed();
-      }
-      throw;
-    }
-    input->require_unchanged();
-    ++reads;
+  [[nodiscard]] std::uint64_t size() const override { return input->size(); }
+  [[nodiscard]] const io::File* file() const override { return local; }
+  [[nodiscard]] io::Service* service() const override { return local == nullptr ? &fetcher.service() : nullptr; }
+  void read(std::uint64_t offset, std::span<std::byte> into) const override { input->read(offset, into); }
+  void require_unchanged() const override { input->require_unchanged(); }
+  [[nodiscard]] bool allows_caching() const override { return local == nullptr && input->has_strong_version(); }
+
+  void count(std::uint64_t bytes) const {
+    reads += bytes != 0 ? 1 : 0;
     bytes_read += bytes;
   }
 
-  void rethrow_if_changed() const try { input->require_unchanged(); } catch (const Error& error) {
-    if (error.code() == Code::changed || error.code() == Code::interrupted) {
-      throw;
+  template <class Read>
+  void of_one_version(std::uint64_t bytes, Read read_them) const {
+    if (bytes != 0) {
+      io::read_one_version(read_them, [this] { require_unchanged(); });
+      count(bytes);
     }
   }
+
+  Context context;
+  Uri uri;
+  std::unique_ptr<Input> input = context.select<Component>(uri.scheme).open(uri);
+  const io::File* local = input->file();
+  Fetcher& fetcher = context.state<Fetcher>();
+  Counter& reads = context.counter("storage.reads");
+  Counter& bytes_read = context.counter("storage.bytes_read");
 };
 
 Reader::Reader(const Context& context, std::string_view uri)
-    : shared_(new Shared{.context = context, .uri = Uri::parse(uri)}) {}
+    : shared_(std::make_shared<const Shared>(context, Uri::parse(uri))) {}
+
+std::shared_ptr<const io::Chunk> Reader::chunk() const { return shared_; }
 
 const std::string& Reader::uri() const noexcept { return shared_->uri.text; }
 
@@ -56,15 +55,15 @@ std::uint64_t Reader::size() const { return shared_->input->size(); }
 
 std::string Reader::version() const { return shared_->input->version(); }
 
-bool Reader::allows_caching() const { return shared_->file == nullptr && shared_->input->has_strong_version(); }
+bool Reader::allows_caching() const { return shared_->allows_caching(); }
 
 void Reader::depend_on(std::uint64_t offset, std::string_view bytes) const { shared_->input->depend_on(offset, bytes); }
 
-const io::File* Reader::file() const { return shared_->file; }
+const io::File* Reader::file() const { return shared_->local; }
 
 void Reader::require_unchanged() const {
   std::byte first{};
-  if (shared_->file == nullptr && size() != 0) {
+  if (shared_->local == nullptr && size() != 0) {
     shared_->input->read(0, {&first, 1});
   }
   shared_->input->require_unchanged();
@@ -84,19 +83,21 @@ void Reader::read(std::span<const io::Read> ranges) const {
     }
     bytes += into.size();
   }
-  const Shared& it = *shared_;
-  it.of_one_version(bytes, [&] { it.file != nullptr ? it.file->read(ranges) : it.fetcher.read(*it.input, ranges); });
+  const Shared& object = *shared_;
+  object.of_one_version(bytes, [&] {
+    object.local != nullptr ? object.local->read(ranges) : object.fetcher.read(*object.input, ranges);
+  });
 }
 
 void Reader::scan(const std::function<void(std::span<const std::byte>)>& take) const {
   // Small enough to be in the processor's cache still when it is taken.
   constexpr Fetcher::Pace local{.piece = 1U << 20U, .in_flight = 4};
-  const Shared& it = *shared_;
+  const Shared& object = *shared_;
   const auto read_piece = [&](std::uint64_t offset, std::span<std::byte> into) {
-    it.of_one_version(into.size(), [&] { it.input->read(offset, into); });
+    object.of_one_version(into.size(), [&] { object.input->read(offset, into); });
   };
   if (size() != 0) {
-    it.fetcher.read_ahead(size(), it.file != nullptr ? local : it.fetcher.pace(size()), read_piece, take);
+    object.fetcher.read_ahead(size(), object.local != nullptr ? local : object.fetcher.pace(size()), read_piece, take);
   }
 }
 
@@ -107,19 +108,23 @@ void Reader::gather(const io::Rows& rows, std::span<const std::int64_t> ids, std
 void Reader::gather(const io::Rows& rows, const RowBatch& batch) const {
   io::check_match(uri(), rows, batch);
   io::check_extent(uri(), size(), rows);
-  const Shared& it = *shared_;
-  it.of_one_version(batch.bytes(), [&] {
-    it.file != nullptr ? it.file->gather(rows, batch) : it.fetcher.gather(*it.input, rows, batch);
-  });
+  if (file() != nullptr) {
+    shared_->of_one_version(batch.bytes(), [&] { file()->gather(rows, batch); });
+    return;
+  }
+  io::Executor(shared_->context, io::plain_layout({{chunk(), rows}}, rows.bytes)).gather(batch);
+  shared_->count(batch.bytes());
 }
 
 std::string Reader::identity() const {
-  const Shared& it = *shared_;
-  if (it.uri.scheme == "file" && it.file != nullptr) {
-    return it.file->identity();
+  const Shared& object = *shared_;
+  if (object.uri.scheme == "file" && object.local != nullptr) {
+    return object.local->identity();
   }
   // Hashed, since a URL may hold a login.
-  return version().empty() ? "" : sdk::sha256(sdk::pack(it.uri.scheme, it.uri.authority, it.uri.path, version()));
+  return version().empty()
+             ? ""
+             : sdk::sha256(sdk::pack(object.uri.scheme, object.uri.authority, object.uri.path, version()));
 }
 
 }  // namespace tenon::storage

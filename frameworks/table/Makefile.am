@@ -35,11 +35,9 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/pattern.cpp %D%/opening/pattern.hpp \
   %D%/opening/saved_dataset.cpp %D%/opening/saved_dataset.hpp \
   %D%/opening/sequence.cpp %D%/opening/sequence.hpp \
-  %D%/rows/column_rows.cpp \
-  %D%/rows/huge_pages.cpp %D%/rows/huge_pages.hpp \
-  %D%/rows/mapped_files.cpp %D%/rows/mapped_files.hpp \
+  %D%/rows/grid.cpp \
   %D%/rows/row_source.cpp \
-  %D%/rows/segment_rows.cpp %D%/rows/segment_rows.hpp \
+  %D%/rows/stored_rows.cpp %D%/rows/stored_rows.hpp \
   %D%/rows/subset_rows.cpp %D%/rows/subset_rows.hpp \
   %D%/serving/part.cpp %D%/serving/part.hpp \
   %D%/serving/serve.cpp \
@@ -58,12 +56,12 @@ table_include_HEADERS = \
   %D%/include/tenon/table/serve.hpp \
   %D%/include/tenon/table/table.hpp
 sdk_include_HEADERS += \
-  %D%/include/tenon/sdk/column_rows.hpp \
   %D%/include/tenon/sdk/file_rows.hpp \
+  %D%/include/tenon/sdk/grid.hpp \
   %D%/include/tenon/sdk/header_reader.hpp \
   %D%/include/tenon/sdk/npy.hpp \
   %D%/include/tenon/sdk/shard_info.hpp \
-  %D%/include/tenon/sdk/table_parts.hpp
+  %D%/include/tenon/sdk/value_ranges.hpp
 
 # A library of its own, so that only the components which read zip archives load libzip.
 ZIP_LIBS = lib/libtenon-zip.la $(TENON_LIBS)

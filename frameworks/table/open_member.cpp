@@ -5,7 +5,6 @@
 #include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
-#include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
 #include "frameworks/table/rows/subset_rows.hpp"
@@ -21,8 +20,11 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
       files_(std::move(opened.files)),
       member_(std::move(opened.members.front())),
       row_bytes_(row_bytes_of(member_)) {
-  member_.source = rows_of(context, member_);
-  cached_ = with_cache(context, member_.source, layout());
+  if (!member_.source) {
+    member_.source = stored_ = std::make_shared<StoredRows>(context, layout_of(member_));
+  }
+  member_.segments.clear();
+  cached_ = with_cache(context, member_.source, shape_of_rows(), !files_.empty());
   std::vector<std::string> versions{member_.source->version()};
   choice_ = sdk::pack(member_.name, options.member, options.layout ? options.layout->offset : 0, versions.front());
   std::ranges::transform(files_, std::back_inserter(versions), &storage::Reader::version);
@@ -33,7 +35,7 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
     cached_ = subset_of(cached_, rows(), *options.subset);
     member_.source = subset_of(member_.source, rows(), *options.subset);
     member_.shape.front() = rows_in(*options.subset);
-    member_.segments.clear();
+    stored_.reset();
   }
 }
 
@@ -47,7 +49,8 @@ OpenMember OpenMember::ranges_of(const Context& context, const Ragged& ragged) c
   OpenMember ranges = *this;
   ranges.member_ = {"", "uint64", {ragged.rows, 2}, {}, ragged.ranges};
   ranges.row_bytes_ = sizeof(ValueRange);
-  ranges.cached_ = with_cache(context, ragged.ranges, ranges.layout());
+  ranges.cached_ = with_cache(context, ragged.ranges, ranges.shape_of_rows(), !files_.empty());
+  ranges.stored_.reset();
   return ranges;
 }
 
@@ -57,36 +60,29 @@ void OpenMember::gather(const RowBatch& batch) const {
   }
 }
 
-void OpenMember::read(std::span<const io::Read> ranges) const {
-  std::vector<io::Read> wanted;
-  std::ranges::copy_if(ranges, std::back_inserter(wanted), [](const io::Read& it) { return !it.into.empty(); });
-  if (!wanted.empty()) {
-    naming(name_, [&] { member_.source->read(layout(), wanted); });
+void OpenMember::gather_columns(const RowBatch& batch, std::uint64_t offset) const {
+  constexpr std::size_t ranges_at_once = 1U << 18U;
+  if (stored_ && batch.bytes() != 0) {
+    naming(name_, [&] { stored_->gather_columns(batch, offset); });
+    return;
+  }
+  const io::Rows columns{offset, batch.row_bytes(), rows(), row_bytes_};
+  for (std::size_t first = 0; first < batch.size(); first += ranges_at_once) {
+    read_uncached(io::ranges_of(columns, batch.slice(first, ranges_at_once)));
   }
 }
 
-void OpenMember::read_rows(const LazyRanges& ranges) const {
-  naming(name_, [&] {
-    if (!read_if_cached(*member_.source, ranges)) {
-      if (const std::vector<io::Read> all = ranges.find(0, ranges.count); !all.empty()) {
-        cached_->read(layout(), all);
-      }
-    }
-  });
+void OpenMember::read(std::span<const io::Read> ranges) const {
+  if (!ranges.empty()) {
+    naming(name_, [&] { cached_->read(shape_of_rows(), ranges); });
+  }
 }
 
-// In pieces that several threads can copy, and that are too large to be taken for rows.
-void OpenMember::read_through(std::uint64_t offset, std::span<std::byte> into) const {
-  constexpr std::size_t piece = 512U << 10U;
-  const std::size_t step = segments().empty() ? 16U << 20U : 256U << 20U;
-  const bool is_small = into.size() <= 2 * piece;
-  for (std::size_t done = 0; done < into.size();) {
-    sdk::interruption_point();
-    std::vector<io::Read> ranges;
-    for (const std::size_t end = std::min(done + step, into.size()); done < end; done += ranges.back().into.size()) {
-      ranges.push_back({offset + done, into.subspan(done, std::min(piece, end - done))});
-    }
-    naming(name_, [&] { (is_small ? cached_ : member_.source)->read(layout(), ranges); });
+void OpenMember::read_uncached(std::span<const io::Read> ranges) const {
+  std::vector<io::Read> wanted;
+  std::ranges::copy_if(ranges, std::back_inserter(wanted), [](const io::Read& range) { return !range.into.empty(); });
+  if (!wanted.empty()) {
+    naming(name_, [&] { member_.source->read(shape_of_rows(), wanted); });
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frameworks/table/opening/open_source.hpp"
-#include "frameworks/table/rows/segment_rows.hpp"
+#include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
 
@@ -20,23 +20,26 @@ class OpenMember {
   [[nodiscard]] std::uint64_t rows() const { return member_.shape.front(); }
   [[nodiscard]] std::uint64_t row_bytes() const { return row_bytes_; }
   [[nodiscard]] const std::optional<Ragged>& ragged() const { return member_.ragged; }
-  /// Empty unless its rows are plain bytes.
-  [[nodiscard]] const std::vector<Segment>& segments() const { return member_.segments; }
+  /// Null unless it is one of stored rows, with no subset.
+  [[nodiscard]] const io::Layout* layout() const { return stored_ ? &stored_->executor().layout() : nullptr; }
   /// As `ShardInfo::object`.
   [[nodiscard]] std::string identity() const;
   /// The ranges of a ragged member, as a table of their own.
   [[nodiscard]] OpenMember ranges_of(const Context& context, const Ragged& ragged) const;
 
   void gather(const RowBatch& batch) const;
-  [[nodiscard]] bool is_cached(const RowBatch& batch) const { return member_.source->is_cached(batch); }
-  /// It passes the row cache by.
+  /// Gathers `batch.row_bytes()` bytes of each row, from `offset` within it.
+  void gather_columns(const RowBatch& batch, std::uint64_t offset) const;
+  /// Ranges of the rows, as if those lay one after the other. None is empty.
   void read(std::span<const io::Read> ranges) const;
-  /// Ranges that are the rows of a ragged table.
-  void read_rows(const LazyRanges& ranges) const;
-  /// One range of any size, with bounded memory on the way. Only a small one goes through the row cache.
-  void read_through(std::uint64_t offset, std::span<std::byte> into) const;
+  /// Reads from the source, and does not use the row cache. A range may be empty.
+  void read_uncached(std::span<const io::Read> ranges) const;
+  /// Whether these rows are known to be in the page cache.
+  [[nodiscard]] bool is_resident(const RowBatch& batch) const {
+    return stored_ && stored_->executor().is_resident(batch);
+  }
   [[nodiscard]] const std::shared_ptr<const RowSource>& source() const { return member_.source; }
-  [[nodiscard]] io::Rows layout() const { return {.bytes = row_bytes_, .count = rows()}; }
+  [[nodiscard]] io::Rows shape_of_rows() const { return {.bytes = row_bytes_, .count = rows()}; }
 
  private:
   OpenMember(const Context& context, OpenSource opened, const OpenOptions& options);
@@ -45,8 +48,9 @@ class OpenMember {
   std::vector<storage::Reader> files_;
   Member member_;  // It has a source, even if it has segments.
   std::uint64_t row_bytes_;
-  std::shared_ptr<const RowSource> cached_;  // The same source, behind the row cache if it may be.
-  std::string choice_;                       // Which of the files' bytes it stands for.
+  std::shared_ptr<const StoredRows> stored_;  // That source, if it is one of these.
+  std::shared_ptr<const RowSource> cached_;   // The same source, behind the row cache if it may be.
+  std::string choice_;                        // Which of the files' bytes it stands for.
   std::string version_;
 };
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
-#include <tenon/sdk/table_parts.hpp>
 #include <tenon/sdk/text.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 #include <tenon/table/ragged_table.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
@@ -102,7 +102,8 @@ struct RaggedTable::Shared {
       version = sdk::digest(version + offsets->version());
     } else if (const auto& own = values.ragged()) {
       ragged = {own->rows,
-                table::with_cache(context, own->ranges, {.bytes = sizeof(table::ValueRange), .count = own->rows})};
+                table::with_cache(context, own->ranges, {.bytes = sizeof(table::ValueRange), .count = own->rows},
+                                  !values.files().empty())};
     } else {
       ragged = {values.rows(), std::make_shared<table::EqualLengths>(value_shape.front())};
       value_count *= value_shape.front();
@@ -191,25 +192,20 @@ void RaggedTable::read(std::span<const std::int64_t> starts, std::span<const std
     throw Error(Code::invalid_argument, sdk::printable(source()) + ": " + misuse);
   }
   // Each number is checked where it is used, since another thread may change the caller's.
-  const auto find = [=, value_count = shared_->value_count](std::size_t first, std::size_t last) {
-    std::vector<io::Read> ranges;
-    ranges.reserve(last - first);
-    for (std::size_t i = first; i < last; ++i) {
-      const auto start = static_cast<std::uint64_t>(starts[i]);
-      const std::uint64_t place = offset(i);
-      const std::uint64_t count = offset(i + 1) - place;
-      if (!sdk::lies_within(value_count, start, count) || !sdk::lies_within(total, place, count)) {
-        throw Error(Code::invalid_argument, misuse);
-      }
-      if (count * bytes != 0) {
-        io::Read& range = ranges.emplace_back();  // Twice as fast as pushing a finished one.
-        range.offset = start * bytes;
-        range.into = values.subspan(place * bytes, count * bytes);
-      }
+  const auto ranges = std::make_unique_for_overwrite<io::Read[]>(starts.size());
+  std::size_t used = 0;
+  for (std::size_t i = 0, value_count = shared_->value_count; i < starts.size(); ++i) {
+    const auto start = static_cast<std::uint64_t>(starts[i]);
+    const std::uint64_t place = offset(i);
+    const std::uint64_t count = offset(i + 1) - place;
+    if (!sdk::lies_within(value_count, start, count) || !sdk::lies_within(total, place, count)) {
+      throw Error(Code::invalid_argument, sdk::printable(source()) + ": " + misuse);
     }
-    return ranges;
-  };
-  shared_->values.read_rows({starts.size(), values.size(), find});
+    if (count * bytes != 0) {
+      ranges[used++] = {start * bytes, values.subspan(place * bytes, count * bytes)};
+    }
+  }
+  shared_->values.read({ranges.get(), used});
 }
 
 }  // namespace tenon

@@ -2,18 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/request_queue.hpp>
 #include <tenon/sdk/text.hpp>
+#include <tenon/sdk/wait.hpp>
 #include <tenon/table/table.hpp>
 
-#include "frameworks/io/gather/checks.hpp"
 #include "frameworks/table/device/buffers.hpp"
 #include "frameworks/table/device/device_gathers.hpp"
 #include "frameworks/table/open_member.hpp"
 #include "frameworks/table/opening/member_choice.hpp"
 
 namespace tenon {
+namespace {
+
+void require_host(const Buffer& out, std::string_view call) {
+  if (out.is_on_device()) {
+    throw Error(Code::invalid_argument, fmt::format("{} fills host memory only; gather fills a GPU's", call));
+  }
+}
+
+}  // namespace
 
 struct Table::Shared {
   [[nodiscard]] table::DeviceGathers& devices() const { return device_gathers.get(context, member); }
@@ -102,10 +112,30 @@ void Table::read(std::uint64_t first, std::uint64_t count, const Buffer& out) co
                                                 count, first, rows()));
   }
   io::check_output(source(), row_bytes(), count, out.bytes().size());
-  if (out.is_on_device()) {
-    throw Error(Code::invalid_argument, "read fills host memory only; gather fills a GPU's");
+  require_host(out, "read");
+  constexpr std::size_t between_interruptions = 256U << 20U;
+  const std::span<std::byte> into = out.bytes();
+  const std::size_t step = into.empty() ? 0 : (between_interruptions / row_bytes() + 1) * row_bytes();
+  for (std::size_t done = 0; done < into.size(); done += step) {
+    if (done != 0) {
+      sdk::interruption_point();
+    }
+    const io::Read range{first * row_bytes() + done, into.subspan(done, std::min(step, into.size() - done))};
+    shared_->member.read({&range, 1});
   }
-  shared_->member.read_through(first * row_bytes(), out.bytes());
+}
+
+void Table::gather_columns(std::span<const std::int64_t> ids, std::uint64_t first, std::uint64_t count,
+                           const Buffer& out) const {
+  shared_->devices().raise();
+  const std::uint64_t size = dtype().size();
+  if (const std::uint64_t columns = table::bytes_in(std::span(shape()).subspan(1), 1);
+      !sdk::lies_within(columns, first, count)) {
+    throw Error(Code::out_of_range, fmt::format("{}: {} columns from column {} pass the end of a row, at {}",
+                                                sdk::printable(source()), count, first, columns));
+  }
+  require_host(out, "gather_columns");
+  shared_->member.gather_columns(RowBatch(source(), rows(), count * size, ids, out.bytes()), first * size);
 }
 
 void Table::pin(const accelerator::Device& device, const IdBuffer& hot) const { shared_->devices().pin(device, hot); }

@@ -27,7 +27,6 @@ lib_libtenon_la_SOURCES += \
   %D%/net/listener.cpp %D%/net/listener.hpp \
   %D%/net/socket.cpp %D%/net/socket.hpp \
   %D%/server/answer.cpp %D%/server/answer.hpp \
-  %D%/server/budget.hpp \
   %D%/server/connection.cpp %D%/server/connection.hpp \
   %D%/server/fences.hpp \
   %D%/server/reactor.cpp %D%/server/reactor.hpp \

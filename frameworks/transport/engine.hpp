@@ -4,11 +4,11 @@
 #include <string>
 
 #include <tenon/base/context.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/fork.hpp>
 #include <tenon/transport/component.hpp>
 #include <tenon/transport/discovery.hpp>
 
-#include "frameworks/io/gather/copiers.hpp"
 #include "frameworks/transport/key.hpp"
 #include "frameworks/transport/net/socket.hpp"
 #include "frameworks/transport/params.hpp"

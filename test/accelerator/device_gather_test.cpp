@@ -107,7 +107,7 @@ TEST_P(DeviceGather, ARequestKeepsItsMemoryAlive) {
 
 TEST_P(DeviceGather, AColdDenseBatchIsStillOneScan) {
   evict(path);
-  if (io::File(context, path).is_cached(0)) {
+  if (is_resident(path, 0)) {
     GTEST_SKIP() << "the working directory is in memory, so no file in it is cold";
   }
   const Context own = context_with({{"accelerator_base_staging", "16k"}});

@@ -386,7 +386,7 @@ class EnqueueOnDouble : public Enqueue {};
 TEST_P(EnqueueOnDouble, AHugeRegionIsRegisteredInPieces) {
   constexpr std::size_t size = std::size_t{600} << 30U;
   std::filesystem::resize_file(path, size);
-  const sdk::Mapping mapping = io::File(own, path).map(size);
+  const sdk::Mapping mapping = storage::Reader(own, path).chunk()->map();
   const Memory memory = device().map(mapping.bytes().data(), size, true);
   EXPECT_EQ(memory.data(), mapping.bytes().data());
   EXPECT_EQ(accelerator::locate(own, memory.data() + size - 1).kind, accelerator::Kind::pinned);

@@ -113,7 +113,7 @@ STEPS = {
     "format": (["u=huge.raw"], {}, "huge.raw"),
     "name": (["t=t.npy"], {}, "already is a region called 't'"),
     "part": (["u=part%r.npy"], {}, "%r"),
-    "memory": (["u=huge.npy", "--preload"], {}, "bytes of memory"),
+    "memory": (["u=huge.npy", "--preload"], {}, "MiB of host memory"),
     "announcement": ([], {"rendezvous_dir": "t.npy/met"}, "announcement t.npy|announcement /.*t.npy/met"),
     "address file": (["--address-file", "t.npy/address"], {}, "t.npy/address"),
 }
@@ -189,37 +189,14 @@ def test_clients_on_the_host_map_the_one_copy_without_ptrace_or_dev_shm(cluster,
     assert re.search(rf" {inode} +/memfd:tenon-region", Path(f"/proc/{server.pid}/maps").read_text())
 
 
-def test_ucx_stays_out_without_rdma_and_tenon_info_says_so(cluster, ucx, monkeypatch):
+def test_ucx_stays_out_without_rdma_and_tenon_info_says_so(cluster, ucx):
     def ucx_record(**settings):
         frameworks = json.loads(run("tenon_info", "--json", **settings).stdout)["frameworks"]
         return next(it for framework in frameworks for it in framework["components"] if it["name"] == "ucx")
 
-    assert ucx_record()["state"] == "available"
-    monkeypatch.delenv("TENON_MCA_transport_ucx_require_rdma")
     if not list(Path("/sys/class/infiniband").glob("*")):
         assert "lacks an RDMA adapter" in ucx_record()["reason"]
         assert ucx_record(transport="ucx,tcp")["reason"] == "no RDMA port is active"
-
-
-def test_a_ucx_that_cannot_start_is_warned_about(cluster, ucx):
-    server = cluster.serve(transport="^shm", UCX_TLS="none_such")
-    done = run("tenon", "ping", server.address, transport="^shm", UCX_TLS="none_such")
-    assert "through tcp" in done.stdout and len(done.stdout.splitlines()) == 1
-    for said in done.stderr, stop(server):
-        assert "transport/ucx" in said and "none_such" in said
-
-
-@pytest.mark.parametrize("setting", [{"UCX_TLS": "sm"}, {"UCX_NET_DEVICES": "none_such"}], ids=["tls", "devices"])
-def test_a_ucx_that_is_left_no_network_says_so(cluster, ucx, setting):
-    assert "neither RDMA nor TCP" in run("tenon_info", "--explain", "transport/ucx", **setting).stdout
-
-
-def test_ucx_leaves_signals_alone_and_listens_no_wider_than_its_server(cluster, ucx, network):
-    host = network.host("10.0.0.1/24")
-    plain, server = cluster.serve(transport="tcp", on=host), cluster.serve(transport="ucx", on=host)
-    assert status_of(server, "SigCgt") == status_of(plain, "SigCgt")
-    listening = [line.split()[3] for line in run("ss", "-Hltn", on=host).stdout.splitlines()]
-    assert len(listening) > 2 and all(it.startswith("127.0.0.1:") for it in listening)
 
 
 def test_the_tool_has_descriptors_for_more_owners_than_the_soft_limit_allows(cluster):

@@ -96,7 +96,7 @@ bool converse(bool has_key, std::string_view frames) {
   service.regions.add({.info = {.name = "loose", .size = region_size, .writable = true}, .memory = loose});
   service.regions.add({.info = {.name = "source", .size = region_size, .writable = true},
                        .source = std::make_shared<Bounded>(),
-                       .threads = std::make_unique<transport::Budget>(1)});
+                       .threads = std::make_unique<sdk::Budget>(1)});
   RequestHandler handler(service, "client");
   if (has_key) {
     log_in(handler, service.engine.key);

@@ -94,7 +94,8 @@ TEST_P(Files, AnInterruptionEndsAColdGatherOrABatchOfReads) {
     const std::array<io::Read, 2> reads{{{0, writable(out).first(1)}, {9, writable(out).last(1)}}};
     EXPECT_TRUE(eventually([&] { return static_cast<bool>(fails([&] { file.read(reads); }, Code::interrupted)); }));
     evict(file.name());
-    EXPECT_TRUE(file.is_cached(rows.start(9000)) || fails([&] { file.gather(rows, batch); }, Code::interrupted));
+    EXPECT_TRUE(is_resident(file.name(), rows.start(9000)) ||
+                fails([&] { file.gather(rows, batch); }, Code::interrupted));
   }
   EXPECT_TRUE(gathers(file, contents, rows, 50));
 }

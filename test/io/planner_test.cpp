@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "frameworks/io/gather/radix_sort.hpp"
 #include "test/support/scratch.hpp"
 
 namespace tenon::test {
@@ -9,50 +10,71 @@ namespace {
 
 TEST(Planner, ReadsAreAlignedBoundedDisjointAndComplete) {
   Random random(8);
+  const io::Scatter every_other{2, {{.count = 9, .stored = 4, .target = 2}}};
   for (int round = 0; round < 500; ++round) {
-    const io::Rows rows{.offset = random() % 300, .bytes = 1 + random() % 200, .count = 1 + random() % 3000};
     const std::size_t alignment = std::size_t{1} << (random() % 8);
     const io::Costs costs{
         .alignment = alignment, .max_gap = random() % 500, .max_read = alignment * (1 + random() % 40)};
-    const std::string contents = random_bytes(random, rows.offset + rows.count * rows.bytes + alignment);
-    const Ids ids = random_ids(random, 1 + random() % 900, rows.count);
-    std::string out(ids.size() * rows.bytes, '?');
-    const io::Picks picks(rows, RowBatch("", rows.count, rows.bytes, ids, writable(out)));
-    io::Planner planner(picks, {0, picks.size()}, costs);
+    const std::size_t starts = 1 + random() % 50'000;
+    const std::size_t longest = 1 + random() % 200;
+    const std::string contents = random_bytes(random, starts + 200 + alignment);
+    std::vector<io::Pick> picks(1 + random() % 300);
+    std::string out(picks.size() * 200, '?');
+    std::string expected = out;
+    std::uint64_t end = 0;
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      io::Pick& pick = picks[i] = {random() % starts, 1 + random() % longest, &writable(out)[i * 200], nullptr};
+      if (random() % 4 != 0) {
+        expected.replace(i * 200, pick.size, contents, pick.offset, pick.size);
+      } else {
+        pick = {pick.offset, 34, pick.target, &every_other};
+        for (std::size_t repeat = 0; repeat < 9; ++repeat) {
+          expected.replace(i * 200 + 2 * repeat, 2, contents, pick.offset + 4 * repeat, 2);
+        }
+      }
+      end = std::max(end, pick.offset + pick.size);
+    }
+    std::ranges::sort(picks, {}, &io::Pick::offset);
+    io::Planner planner(picks, costs);
     std::uint64_t covered = 0;
     while (const auto extent = planner.next()) {
       ASSERT_TRUE(extent->offset >= covered && extent->offset % alignment == 0 && extent->size % alignment == 0 &&
                   extent->size > extent->padding && extent->size <= costs.max_read)
           << round;
       covered = extent->offset + extent->size;
-      ASSERT_LE(covered - extent->padding, rows.offset + rows.count * rows.bytes);
-      planner.deliver(*extent, bytes_of(contents.substr(extent->offset, extent->size)).data());
+      ASSERT_LE(covered - extent->padding, end);
+      const std::string data = contents.substr(extent->offset, extent->size);
+      if (extent->target != nullptr) {
+        std::memcpy(extent->target, data.data(), data.size());
+      } else {
+        io::Planner::deliver(*extent, bytes_of(data).data());
+      }
     }
-    ASSERT_TRUE(out == plain_gather(contents, rows, ids)) << round;
+    ASSERT_TRUE(out == expected) << round;
   }
 }
 
 TEST(Planner, MergesExactlyUpToTheGap) {
-  std::string out(30, '?');
-  const io::Picks picks({.bytes = 10, .count = 100}, RowBatch("", 100, 10, Ids{7, 0, 3}, writable(out)));
-  io::Planner planner(picks, {0, 3}, {.max_gap = 20, .max_read = 1000});
+  std::array<std::byte, 10> out{};
+  const std::array<io::Pick, 3> picks{{{0, 10, out.data(), {}}, {30, 10, out.data(), {}}, {70, 10, out.data(), {}}}};
+  io::Planner planner(picks, {.max_gap = 20, .max_read = 1000});
   EXPECT_EQ(planner.next().value_or(io::Extent{}).size, 40);
   EXPECT_EQ(planner.next().value_or(io::Extent{}).offset, 70);
   EXPECT_FALSE(planner.next());
 }
 
-TEST(Planner, WindowsShrinkSoThatHugeRowNumbersStillFit) {
-  const io::Rows rows{.bytes = 1, .count = std::uint64_t{1} << 62U};
-  const Ids ids{(std::int64_t{1} << 62) - 1, 5, 1, 0, 9};
-  std::string out(5, '?');
-  Ids seen(5);
-  io::for_each_window(rows, RowBatch("", rows.count, 1, ids, writable(out)), 1000, [&](const io::Picks& picks) {
-    for (std::size_t i = 0; i < picks.size(); ++i) {
-      seen[static_cast<std::size_t>(picks.target(i) - writable(out).data())] =
-          static_cast<std::int64_t>(picks.source(i));
+TEST(RadixSort, SortsKeysOfAnyWidth) {
+  Random random(9);
+  for (const unsigned unused_bits : {0U, 1U, 30U, 55U}) {
+    std::vector<io::Wanted> items(3000);
+    std::vector<std::uint64_t> keys;
+    for (io::Wanted& item : items) {
+      keys.push_back(item.row = random() >> unused_bits << unused_bits / 8);
     }
-  });
-  EXPECT_EQ(seen, ids);
+    io::radix_sort(items, &io::Wanted::row);
+    std::ranges::sort(keys);
+    EXPECT_TRUE(std::ranges::equal(items, keys, {}, &io::Wanted::row));
+  }
 }
 
 }  // namespace

@@ -10,9 +10,10 @@
 
 #include <tenon/io/file.hpp>
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/mapping.hpp>
+#include <tenon/table/table.hpp>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
 #include "test/doubles/unruly_io.hpp"
 #include "test/support/expect.hpp"
 #include "test/support/scratch.hpp"
@@ -38,14 +39,22 @@ class ColdFile : public testing::Test {
     Application application = tenon_application();
     application.components.push_back(unruly);
     context = Context(application, parameters, [this](const Message& it) { messages.emplace_back(it.text); });
-    file = std::make_unique<io::File>(context, path);
+    table = table_in(path);
+  }
+
+  /// Opening reads its start, which is evicted again.
+  Table table_in(const std::string& file) {
+    const bool was_cold = !is_resident(file, 0);
+    Table opened(context, file, {"uint8", {rows.bytes}, rows.offset});
+    evict(file, was_cold ? 0 : 1U << 30U);
+    return opened;
   }
 
   /// Checks the rows, and returns what the gather added to each counter.
   std::map<std::string, std::uint64_t> gather(const Ids& ids) {
     auto before = context.counters();
     std::string out(ids.size() * rows.bytes, '?');
-    file->gather(rows, ids, writable(out));
+    table.value().gather(ids, out);
     EXPECT_TRUE(out == plain_gather(contents, rows, ids));
     auto added = context.counters();
     for (auto& [name, count] : added) {
@@ -85,7 +94,7 @@ class ColdFile : public testing::Test {
   sdk::Mapping kept_cached;
   std::vector<std::string> messages;
   Context context;
-  std::unique_ptr<io::File> file;
+  std::optional<Table> table;
 };
 
 TEST_F(ColdFile, ShortInterruptedAndRefusedOperationsAreResumed) {
@@ -139,41 +148,64 @@ TEST_F(ColdFile, AFileSystemThatRefusesDirectReadsIsReadBuffered) {
 TEST_F(ColdFile, WithNoQueueToBeHadItWarnsAndStillWorks) {
   mischief.queues_left = 0;
   open();
-  EXPECT_EQ(gather(any(300))["io.fallbacks"], 1);
+  gather(any(300));
+  EXPECT_EQ(context.counters()["io.fallbacks"], 1);
   EXPECT_THAT(messages, testing::ElementsAre(testing::HasSubstr("no more queues")));
 }
 
 TEST_F(ColdFile, ABrokenQueueIsReplaced) {
-  open({{"io_base_cache_share", "0"}, {"io_base_queues", "1"}});
   mischief.broken = true;
+  open({{"io_base_cache_share", "0"}, {"io_base_queues", "1"}});
   EXPECT_EQ(gather(any(300))["io.queue_slots"], 32);
   mischief.broken = false;
   EXPECT_EQ(gather(any(300))["io.queue_slots"], 32);
   EXPECT_EQ(gather(any(300))["io.queue_slots"], 0);
 }
 
-TEST_F(ColdFile, OnePassInOrderLoadsNothingAndTheSecondOnlyWhatWasVisited) {
+TEST_F(ColdFile, OnePassLoadsNothingAndTheSecondOnlyWhatWasVisited) {
   open();
   const auto pass = [&] {
-    std::uint64_t cached = 0;
-    Ids ids(4000);
+    Ids ids(2000);
     for (std::int64_t first = 0; first < 12'000; first += 4000) {
-      std::iota(ids.begin(), ids.end(), first);
-      cached += gather(ids)["io.cached_rows"];
+      std::ranges::generate(ids, [id = first - 2]() mutable { return id += 2; });
+      gather(ids);
     }
-    return cached;
   };
   pass();
   EXPECT_EQ(context.counters()["io.cache_loads"], 0);
   pass();
   EXPECT_EQ(context.counters()["io.cache_loads"], 1);
-  EXPECT_FALSE(file->is_cached(rows.start(72'000)));
+  EXPECT_FALSE(is_resident(path, rows.start(72'000)));
+}
+
+TEST_F(ColdFile, SmallBatchesInOrderAreReadAhead) {
+  open({{"io_base_cache_share", "0"}});
+  Ids ids(32);
+  for (std::int64_t first = 0; first < 3200; first += 32) {
+    std::iota(ids.begin(), ids.end(), first);
+    gather(ids);
+  }
+  EXPECT_LE(context.counters()["io.direct_reads"], 1);
+  EXPECT_TRUE(eventually([&] { return is_resident(path, rows.start(3300)); }));
+}
+
+TEST_F(ColdFile, AFewColumnsOfWideRowsReadLittleElse) {
+  open({{"io_base_cache_share", "0"}});
+  const Table wide(context, path, {"uint8", {400'000}, rows.offset});
+  evict(path);
+  const std::uint64_t before = context.counters()["io.bytes_read"];
+  const Ids ids = random_ids(random, 40, wide.rows());
+  std::string out(ids.size() * 10, '?');
+  wide.gather_columns(ids, 70'000, 10, out);
+  EXPECT_EQ(out, plain_gather(contents, {rows.offset + 70'000, 10, wide.rows(), 400'000}, ids));
+  EXPECT_LE(context.counters()["io.bytes_read"] - before, ids.size() * 8192);
+  EXPECT_TRUE(fails([&] { wide.gather_columns(ids, 399'991, 10, out); }, Code::out_of_range, {"end of a row"}));
 }
 
 TEST_F(ColdFile, AMissThatTheSampleDidNotSeeCostsOnlyItsOwnPages) {
   open({{"io_base_cache_share", "0"}, {"io_base_copy_threads", "1"}});
   std::string row(rows.bytes, '?');
-  file->read(rows.offset, writable(row));
+  io::File(context, path).read(rows.offset, writable(row));
   Ids ids(100'000, 0);
   std::ranges::generate(std::span(ids).first(20), [id = 0]() mutable { return id += 3000; });
   rusage before{};
@@ -187,13 +219,13 @@ TEST_F(ColdFile, AMissThatTheSampleDidNotSeeCostsOnlyItsOwnPages) {
 TEST_F(ColdFile, TablesShareTheThreadsThatLoadThem) {
   open({{"io_base_load_threads", "1"}, {"io_base_copy_threads", "1"}});
   const std::size_t before = threads();
-  std::vector<std::unique_ptr<io::File>> kept;
-  for (int table = 0; table < 3; ++table) {
+  std::vector<std::optional<Table>> kept;
+  for (int number = 0; number < 3; ++number) {
     gather(any(5000));
     gather(any(5000));
-    kept.push_back(
-        std::exchange(file, std::make_unique<io::File>(context, scratch.write(std::to_string(table), contents))));
-    evict(file->name());
+    const std::string next = scratch.write(std::to_string(number), contents);
+    kept.push_back(std::exchange(table, table_in(next)));
+    evict(next);
   }
   EXPECT_EQ(context.counters()["io.cache_loads"], 3);
   EXPECT_LE(threads(), before + 1);
@@ -285,15 +317,15 @@ TEST_F(ColdFile, CopyThreadsStayWithinTheCpuSet) {
 TEST(MemoryBudget, IsTheLeastOfTheNodeAndEachCgroup) {
   const Scratch root;
   root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 8000 kB\n");
-  EXPECT_EQ(io::cacheable_bytes(root.path()), 8000 * 1024);
+  EXPECT_EQ(sdk::available_memory(root.path()), 8000 * 1024);
   root.write("proc/self/cgroup", "4:memory:/slurm/job\n3:cpu:/x\n0::/job/step\n");
   root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
   root.write("sys/fs/cgroup/job/memory.max", "5000\n");
   root.write("sys/fs/cgroup/job/memory.stat", "anon 1000\nfile 3000\nshmem 500\n");
-  EXPECT_EQ(io::cacheable_bytes(root.path()), 3500);
+  EXPECT_EQ(sdk::available_memory(root.path()), 3500);
   root.write("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "3000\n");
   root.write("sys/fs/cgroup/memory/slurm/job/memory.stat", "rss 1\ntotal_rss 1000\n");
-  EXPECT_EQ(io::cacheable_bytes(root.path()), 2000);
+  EXPECT_EQ(sdk::available_memory(root.path()), 2000);
 }
 
 TEST(CpuQuota, IsTheLeastOfEachCgroupRoundedUp) {
@@ -302,11 +334,11 @@ TEST(CpuQuota, IsTheLeastOfEachCgroupRoundedUp) {
   root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/x/cpu.cfs_period_us", "100000\n");
   root.write("sys/fs/cgroup/cpu,cpuacct/x/cpu.cfs_quota_us", "-1\n");
-  EXPECT_GT(io::cpu_quota(root.path()), 1024);
+  EXPECT_GT(sdk::cpu_quota(root.path()), 1024);
   root.write("sys/fs/cgroup/job/cpu.max", "450000 100000\n");
-  EXPECT_EQ(io::cpu_quota(root.path()), 5);
+  EXPECT_EQ(sdk::cpu_quota(root.path()), 5);
   root.write("sys/fs/cgroup/cpu,cpuacct/x/cpu.cfs_quota_us", "200000\n");
-  EXPECT_EQ(io::cpu_quota(root.path()), 2);
+  EXPECT_EQ(sdk::cpu_quota(root.path()), 2);
 }
 
 }  // namespace

@@ -58,6 +58,22 @@ def test_any_index_gives_what_numpy_gives_or_an_error(tmp_path, shape, monkeypat
     assert answered > 1000
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_columns_are_read_by_themselves(tmp_path, order, monkeypatch):
+    monkeypatch.setattr("tenon._indexing._BLOCK_BYTES", 2000)
+    np.save(tmp_path / "t.npy", array := np.arange(50 * 300 * 40, dtype=">i4").reshape(50, 300, 40).copy(order))
+    table, ids = tenon.Table(tmp_path / "t.npy", context := tenon.Context()), np.array([[49, 0, 7], [7, 3, 2]])
+    few = np.s_[0, -1, 5:8, 290:3:-70, ::100, [299, 0, 299], [[4], [3]], np.int8(-100)]
+    for index in [(rows, it, *more) for rows in (ids, 3, np.s_[::-1]) for it in few for more in ((), (-2,), (None, ...))]:
+        if index[0] is ids and isinstance(index[1], list):
+            index = (ids[:, :, None, None], *index[1:])
+        before = context.counters()["storage.bytes_read"]
+        found, wanted = table[index], array[index]
+        assert (type(found), found.dtype, found.shape) == (type(wanted), wanted.dtype, wanted.shape), index
+        assert np.array_equal(found, wanted), index
+        assert context.counters()["storage.bytes_read"] - before <= array[index[0]].nbytes // 50
+
+
 def test_comparing_with_a_number_is_no_false_mask(table):
     for compare in lambda: table == 0, lambda: 0.5 != table, lambda: table == [1, 2]:
         with pytest.raises(TypeError, match="element by element"):

@@ -1,7 +1,10 @@
 """The compiled way to a gather. The other tests take it too, wherever their arguments are plain."""
 
+import ast
+import graphlib
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +15,7 @@ from tenon import _direct
 pytestmark = pytest.mark.skipif(_direct._module is None, reason="the module was not built")
 
 
-@pytest.mark.parametrize("ids", [np.array([[7, 0], [7, 999]]), np.array(3), np.zeros(0, int)])
+@pytest.mark.parametrize("ids", [np.array([[7, 0], [7, 999]]), np.array(3), 3, np.int64(3), np.zeros(0, int)])
 def test_plain_arrays_take_it(table, array, ids):
     out = np.empty_like(array[ids])
     assert table._direct(ids, out) is out and np.array_equal(out, array[ids])
@@ -66,3 +69,11 @@ def test_helpers_stop_spinning_when_gathers_end(table):
         if time.process_time() - before < 0.01:
             return
     pytest.fail("the process never became idle")
+
+
+def test_no_modules_import_each_other():
+    imports = {}
+    for path in Path(tenon.__file__).parent.glob("_[!_]*.py"):
+        nodes = [it for it in ast.walk(ast.parse(path.read_text())) if isinstance(it, ast.ImportFrom) and it.level]
+        imports[path.stem] = {node.module or it.name for node in nodes for it in node.names}
+    assert "_table" in graphlib.TopologicalSorter(imports).static_order()

@@ -1,9 +1,15 @@
 // Files, random rows and variables that last for one test.
 #pragma once
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <optional>
 #include <string>
+
+#include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/mapping.hpp>
 
 #include "utils/tenon_check/sample_rows.hpp"
 #include "utils/tenon_check/scratch.hpp"
@@ -11,6 +17,15 @@
 namespace tenon::test {
 
 using namespace check;
+
+/// Whether that byte of the file is in the page cache.
+inline bool is_resident(const std::string& path, std::size_t offset) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const sdk::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  unsigned char state = 0;
+  mincore(sdk::Mapping::of_file(file.get(), offset / page * page, page).bytes().data(), page, &state);
+  return (state & 1U) != 0;
+}
 
 class Variable {
  public:

@@ -1,5 +1,6 @@
 /* The way from Python to a gather for plain NumPy arrays and CPU tensors, without the microseconds that ctypes takes.
- * It uses the stable ABI, and links neither library. Whatever it is unsure of, it leaves to the Python code. */
+ * It uses the stable ABI, and links neither library. It refuses nothing: whatever is not plainly right, it leaves to
+ * the Python code, which has the rules and the messages. */
 #define Py_LIMITED_API 0x03090000 /* NOLINT(readability-identifier-naming) */
 #include <Python.h>
 #include <stdbool.h>
@@ -20,102 +21,112 @@ typedef struct {
 } numpy_array;
 
 enum { NUMPY_PLAIN = 0x1 | 0x100 | 0x200 /* In C order, aligned, and not swapped. */, NUMPY_WRITABLE = 0x400 };
+enum { MAX_DIMENSIONS = 32 };
 
-/* DLPack's DLTensor. */
-typedef struct {
-  void* data;
-  int32_t device_type;
-  int32_t device;
-  int32_t dimensions;
-  uint8_t code;
-  uint8_t bits;
-  uint16_t lanes;
-  int64_t* shape;
-  int64_t* strides;
-  uint64_t offset;
-} dlpack_tensor;
+/* The items of the tuple that a call is bound to. See _direct.py. */
+enum { LAYOUT = 2 };
+enum { TABLE, DTYPE, TYPE_NAME, ITEM_SIZE, ROW_SHAPE, ARRAY_TYPE, NEW_ARRAY, SCALAR_ID_TYPE, TORCH, RAISED, CHECK };
+enum { TENSOR_TYPE, TENSOR_ID_TYPE, TENSOR_TYPES, MARK_MODIFIED };
 
-enum { DLPACK_CPU = 1, DLPACK_INT64 = 64 /* A type is its code times 256, and its bits. */, MAX_DIMENSIONS = 32 };
+enum { ARRAY_STRUCT, DTYPE_NAME, REQUIRES_GRAD, IS_CPU, IS_NEG, IS_CONTIGUOUS, SHAPE, DATA_PTR, NAME_COUNT };
+static PyObject* names[NAME_COUNT];
 
-_Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "shapes of both kinds are read alike");
-
-/* The items of the tuple that `gather` is bound to. See _direct.py. */
-enum { LAYOUT = 1 };
-enum { TABLE, DTYPE, DLPACK_TYPE, ARRAY_TYPE, NEW_ARRAY, TORCH, RAISED, CHECK };
-enum { TENSOR_TYPE, TO_DLPACK, MARK_MODIFIED };
-
-static PyObject *array_struct_name, *dtype_name, *requires_grad_name, *is_neg_name;
-
-/* Contiguous host memory. `keeper` holds it. */
+/* Contiguous host memory. */
 typedef struct {
   PyObject* keeper;
   char* data;
-  const int64_t* shape;
-  int dimensions;
+  int64_t one_id; /* What `data` points to, if the ids are one number. */
   bool is_tensor;
+  int dimensions;
+  Py_ssize_t shape[MAX_DIMENSIONS];
 } view;
 
-static bool view_array(PyObject* state, PyObject* array, bool is_out, view* it) {
-  it->keeper = PyObject_GetAttr(array, array_struct_name);
-  const numpy_array* found = it->keeper == NULL ? NULL : PyCapsule_GetPointer(it->keeper, NULL);
-  if (found == NULL || (found->flags & NUMPY_PLAIN) != NUMPY_PLAIN) {
+/* Whether `found`, which it takes over, is `expected`. */
+static bool is(PyObject* found, const PyObject* expected) {
+  Py_XDECREF(found);
+  return found != NULL && found == expected;
+}
+
+static PyObject* call_method(PyObject* object, int name) {
+  return PyObject_CallMethodObjArgs(object, names[name], NULL);
+}
+
+static bool append_shape(view* into, PyObject* extents) {
+  const Py_ssize_t count = extents == NULL ? -1 : PyTuple_Size(extents);
+  if (count < 0 || into->dimensions + count > MAX_DIMENSIONS) {
     return false;
   }
-  *it = (view){it->keeper, found->data, (const int64_t*)found->shape, found->dimensions, false};
+  for (Py_ssize_t axis = 0; axis < count; ++axis) {
+    into->shape[into->dimensions++] = PyLong_AsSsize_t(PyTuple_GetItem(extents, axis));
+  }
+  return !PyErr_Occurred();
+}
+
+static size_t elements_of(const view* array) {
+  size_t count = 1;
+  for (int axis = 0; axis < array->dimensions; ++axis) {
+    count *= (size_t)array->shape[axis];
+  }
+  return count;
+}
+
+static bool view_array(PyObject* state, PyObject* array, bool is_out, view* into) {
+  into->keeper = PyObject_GetAttr(array, names[ARRAY_STRUCT]);
+  const numpy_array* found = into->keeper == NULL ? NULL : PyCapsule_GetPointer(into->keeper, NULL);
+  if (found == NULL || (found->flags & NUMPY_PLAIN) != NUMPY_PLAIN || found->dimensions > MAX_DIMENSIONS) {
+    return false;
+  }
+  into->data = found->data;
+  for (; into->dimensions < found->dimensions; ++into->dimensions) {
+    into->shape[into->dimensions] = found->shape[into->dimensions];
+  }
   if (!is_out) {
     return found->kind == 'i' && found->item_size == sizeof(int64_t);
   }
-  PyObject* dtype = PyObject_GetAttr(array, dtype_name);
-  const bool is_right = dtype == PyTuple_GetItem(state, DTYPE);
-  Py_XDECREF(dtype);
-  return is_right && (found->flags & NUMPY_WRITABLE) != 0;
+  return (found->flags & NUMPY_WRITABLE) != 0 &&
+         is(PyObject_GetAttr(array, names[DTYPE_NAME]), PyTuple_GetItem(state, DTYPE));
 }
 
-static bool view_tensor(PyObject* torch, PyObject* tensor, long type, view* it) {
-  it->keeper = PyObject_CallFunctionObjArgs(PyList_GetItem(torch, TO_DLPACK), tensor, NULL);
-  const dlpack_tensor* found = it->keeper == NULL ? NULL : PyCapsule_GetPointer(it->keeper, "dltensor");
-  if (found == NULL || found->device_type != DLPACK_CPU || found->code * 256 + found->bits != type ||
-      found->lanes != 1) {
+static bool view_tensor(PyObject* tensor, const PyObject* type, size_t item_size, view* into) {
+  if (!is(PyObject_GetAttr(tensor, names[DTYPE_NAME]), type) || !is(PyObject_GetAttr(tensor, names[IS_CPU]), Py_True) ||
+      !is(call_method(tensor, IS_CONTIGUOUS), Py_True) || !is(call_method(tensor, IS_NEG), Py_False)) {
     return false;
   }
-  int64_t elements = 1;
-  for (int axis = found->dimensions; found->strides != NULL && axis-- > 0; elements *= found->shape[axis]) {
-    if (found->shape[axis] > 1 && found->strides[axis] != elements) {
-      return false;
-    }
-  }
-  *it = (view){it->keeper, (char*)found->data + found->offset, found->shape, found->dimensions, true};
-  return found->data != NULL && (uintptr_t)it->data % (found->bits / 8U) == 0;
+  into->is_tensor = true;
+  into->keeper = PyObject_GetAttr(tensor, names[SHAPE]);
+  PyObject* address = append_shape(into, into->keeper) ? call_method(tensor, DATA_PTR) : NULL;
+  into->data = address == NULL ? NULL : PyLong_AsVoidPtr(address);
+  Py_XDECREF(address);
+  return into->data != NULL && (uintptr_t)into->data % item_size == 0;
 }
 
 /* Subclasses may behave in any way, so the types must be exact. */
-static bool view_of(PyObject* state, PyObject* object, bool is_out, view* it) {
+static bool view_of(PyObject* state, PyObject* object, bool is_out, view* into) {
+  PyObject* type = (PyObject*)Py_TYPE(object);
   PyObject* torch = PyTuple_GetItem(state, TORCH);
-  if ((PyObject*)Py_TYPE(object) == PyTuple_GetItem(state, ARRAY_TYPE)) {
-    return view_array(state, object, is_out, it);
+  if (type == PyTuple_GetItem(state, ARRAY_TYPE)) {
+    return view_array(state, object, is_out, into);
   }
-  if (PyList_Size(torch) == 0 || (PyObject*)Py_TYPE(object) != PyList_GetItem(torch, TENSOR_TYPE)) {
-    return false;
+  if (!is_out && (PyLong_CheckExact(object) || type == PyTuple_GetItem(state, SCALAR_ID_TYPE))) {
+    into->one_id = PyLong_AsLongLong(object);
+    into->data = (char*)&into->one_id;
+    return !PyErr_Occurred();
   }
-  /* DLPack does not show that a view negates its elements. */
-  PyObject* is_negated = PyObject_CallMethodObjArgs(object, is_neg_name, NULL);
-  Py_XDECREF(is_negated);
-  if (is_negated != Py_False) {
+  if (PyList_Size(torch) == 0 || type != PyList_GetItem(torch, TENSOR_TYPE)) {
     return false;
   }
   if (!is_out) {
-    return view_tensor(torch, object, DLPACK_INT64, it);
+    return view_tensor(object, PyList_GetItem(torch, TENSOR_ID_TYPE), sizeof(int64_t), into);
   }
-  PyObject* requires_grad = PyObject_GetAttr(object, requires_grad_name);
-  Py_XDECREF(requires_grad);
-  return requires_grad == Py_False &&
-         view_tensor(torch, object, PyLong_AsLong(PyTuple_GetItem(state, DLPACK_TYPE)), it);
+  return is(PyObject_GetAttr(object, names[REQUIRES_GRAD]), Py_False) &&
+         view_tensor(object, PyDict_GetItem(PyList_GetItem(torch, TENSOR_TYPES), PyTuple_GetItem(state, TYPE_NAME)),
+                     PyLong_AsSize_t(PyTuple_GetItem(state, ITEM_SIZE)), into);
 }
 
-static PyObject* new_array(PyObject* state, const int64_t* shape, int dimensions) {
-  PyObject* extents = PyTuple_New(dimensions);
-  for (int axis = 0; extents != NULL && axis < dimensions; ++axis) {
-    PyTuple_SetItem(extents, axis, PyLong_FromLongLong(shape[axis]));
+static PyObject* new_array(PyObject* state, const view* like) {
+  PyObject* extents = PyTuple_New(like->dimensions);
+  for (int axis = 0; extents != NULL && axis < like->dimensions; ++axis) {
+    PyTuple_SetItem(extents, axis, PyLong_FromSsize_t(like->shape[axis]));
   }
   PyObject* array = extents == NULL || PyErr_Occurred()
                         ? NULL
@@ -133,57 +144,91 @@ static bool call_with(PyObject* function, PyObject* argument) {
   return result != NULL;
 }
 
-/* Finds the memory for the rows of `ids`, in `*out`, which it replaces with a new array if it is None. */
-static bool prepare_out(PyObject* state, const tenon_table* table, const view* ids, PyObject** out, view* rows) {
-  int64_t shape[MAX_DIMENSIONS];
-  const int dimensions = ids->dimensions + (int)tenon_table_dimensions(table) - 1;
-  if (dimensions > MAX_DIMENSIONS) {
+/* Raises the library's error, or what a signal handler has raised during the call. */
+static bool check(PyObject* state, tenon_error* error) {
+  return (error == NULL && PyDict_Size(PyTuple_GetItem(state, RAISED)) == 0) ||
+         call_with(PyTuple_GetItem(state, CHECK), PyLong_FromVoidPtr(error));
+}
+
+/* Finds the memory in `*out`, which it replaces with a new array if it is None. `shape` has the axes before a row's. */
+static bool prepare_out(PyObject* state, view* shape, PyObject** out, view* rows) {
+  if (!append_shape(shape, PyTuple_GetItem(state, ROW_SHAPE))) {
     return false;
-  }
-  for (int axis = 0; axis < dimensions; ++axis) {
-    shape[axis] =
-        axis < ids->dimensions ? ids->shape[axis] : (int64_t)tenon_table_shape(table)[axis - ids->dimensions + 1];
   }
   if (*out == Py_None && PyTuple_GetItem(state, DTYPE) != Py_None) {
     Py_DECREF(*out);
-    *out = new_array(state, shape, dimensions);
+    *out = new_array(state, shape);
   }
-  if (*out == NULL || !view_of(state, *out, true, rows) || rows->dimensions != dimensions) {
-    return false;
-  }
-  return dimensions == 0 || memcmp(rows->shape, shape, (size_t)dimensions * sizeof *shape) == 0;
+  return *out != NULL && view_of(state, *out, true, rows) && rows->dimensions == shape->dimensions &&
+         memcmp(rows->shape, shape->shape, (size_t)rows->dimensions * sizeof *rows->shape) == 0;
 }
 
-/* Returns `out`, or None if the arguments are not plain enough. */
-static PyObject* gather(PyObject* state, PyObject* arguments) {
+static size_t bytes_of(PyObject* state, const view* rows) {
+  return elements_of(rows) * PyLong_AsSize_t(PyTuple_GetItem(state, ITEM_SIZE));
+}
+
+/* Both return false if the arguments are not plain enough. They may raise an error either way. */
+typedef bool (*work)(PyObject* state, view* ids, PyObject** out, view* rows);
+
+static bool gather_rows(PyObject* state, view* ids, PyObject** out, view* rows) {
+  const size_t count = elements_of(ids);
+  if (!prepare_out(state, ids, out, rows)) {
+    return false;
+  }
+  const tenon_buffer buffer = {.size = sizeof buffer, .data = rows->data, .bytes = bytes_of(state, rows)};
+  if ((uintptr_t)ids->data + count * sizeof(int64_t) > (uintptr_t)rows->data &&
+      (uintptr_t)rows->data + buffer.bytes > (uintptr_t)ids->data) {
+    return false;
+  }
+  if (!rows->is_tensor ||
+      call_with(PyList_GetItem(PyTuple_GetItem(state, TORCH), MARK_MODIFIED), PyTuple_Pack(1, *out))) {
+    const tenon_table* table = PyLong_AsVoidPtr(PyTuple_GetItem(state, TABLE));
+    PyThreadState* thread = PyEval_SaveThread();
+    tenon_error* error = tenon_table_gather(table, (const int64_t*)(void*)ids->data, count, &buffer);
+    PyEval_RestoreThread(thread);
+    check(state, error);
+  }
+  return true;
+}
+
+static bool read_ragged_row(PyObject* state, view* id, PyObject** out, view* values) {
+  if (id->dimensions != 0) {
+    return false;
+  }
+  const tenon_ragged* table = PyLong_AsVoidPtr(PyTuple_GetItem(state, TABLE));
+  int64_t start = 0;
+  int64_t offsets[2] = {0};
+  PyThreadState* thread = PyEval_SaveThread();
+  tenon_error* error = tenon_ragged_find(table, (const int64_t*)(void*)id->data, 1, &start, offsets);
+  PyEval_RestoreThread(thread);
+  if (!check(state, error)) {
+    return true;
+  }
+  id->shape[id->dimensions++] = offsets[1];
+  if (!prepare_out(state, id, out, values)) {
+    return false;
+  }
+  const size_t bytes = bytes_of(state, values);
+  thread = PyEval_SaveThread();
+  error = tenon_ragged_read(table, &start, offsets, 1, values->data, bytes);
+  PyEval_RestoreThread(thread);
+  check(state, error);
+  return true;
+}
+
+/* The arguments are ids and `out`. Returns the rows, or None if those are not plain enough. */
+static PyObject* run(work fill, PyObject* state, PyObject* arguments) {
   PyObject* given = NULL;
   PyObject* out = NULL;
   if (!PyArg_UnpackTuple(arguments, "gather", 2, 2, &given, &out)) {
     return NULL;
   }
-  const tenon_table* table = PyLong_AsVoidPtr(PyTuple_GetItem(state, TABLE));
   view ids = {0};
   view rows = {0};
   Py_INCREF(out);
-  bool is_plain = view_of(state, given, false, &ids) && prepare_out(state, table, &ids, &out, &rows);
-  size_t count = 1;
-  for (int axis = 0; is_plain && axis < ids.dimensions; ++axis) {
-    count *= (size_t)ids.shape[axis];
-  }
-  const tenon_buffer buffer = {.size = sizeof buffer, .data = rows.data, .bytes = count * tenon_table_row_bytes(table)};
-  is_plain = is_plain && ((uintptr_t)ids.data + count * sizeof(int64_t) <= (uintptr_t)rows.data ||
-                          (uintptr_t)rows.data + buffer.bytes <= (uintptr_t)ids.data);
+  const bool is_plain = view_of(state, given, false, &ids) && fill(state, &ids, &out, &rows);
   if (!is_plain && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) {
     PyErr_Clear();
-  }
-  if (is_plain && (!rows.is_tensor ||
-                   call_with(PyList_GetItem(PyTuple_GetItem(state, TORCH), MARK_MODIFIED), PyTuple_Pack(1, out)))) {
-    PyThreadState* thread = PyEval_SaveThread();
-    tenon_error* error = tenon_table_gather(table, (const int64_t*)(void*)ids.data, count, &buffer);
-    PyEval_RestoreThread(thread);
-    if (error != NULL || PyDict_Size(PyTuple_GetItem(state, RAISED)) != 0) {
-      call_with(PyTuple_GetItem(state, CHECK), PyLong_FromVoidPtr(error));
-    }
   }
   Py_XDECREF(ids.keeper);
   Py_XDECREF(rows.keeper);
@@ -193,20 +238,29 @@ static PyObject* gather(PyObject* state, PyObject* arguments) {
   return result;
 }
 
-static PyObject* bind(PyObject* module, PyObject* state) {
-  static PyMethodDef method = {"gather", gather, METH_VARARGS, NULL};
-  return PyCFunction_NewEx(&method, state, module);
+static PyObject* gather(PyObject* state, PyObject* arguments) { return run(gather_rows, state, arguments); }
+
+static PyObject* row(PyObject* state, PyObject* arguments) { return run(read_ragged_row, state, arguments); }
+
+static PyObject* bind(PyObject* module, PyObject* arguments) {
+  static PyMethodDef calls[] = {{"gather", gather, METH_VARARGS, NULL}, {"row", row, METH_VARARGS, NULL}};
+  const char* name = NULL;
+  PyObject* state = NULL;
+  return PyArg_ParseTuple(arguments, "sO", &name, &state)
+             ? PyCFunction_NewEx(&calls[strcmp(name, calls[0].ml_name) == 0 ? 0 : 1], state, module)
+             : NULL;
 }
 
 PyObject* PyInit__compiled(void);  /* NOLINT(readability-identifier-naming,bugprone-reserved-identifier) */
 PyObject* PyInit__compiled(void) { /* NOLINT(readability-identifier-naming) */
-  static PyMethodDef methods[] = {{"bind", bind, METH_O, NULL}, {NULL, NULL, 0, NULL}};
+  static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenon._compiled", .m_size = -1,
                                    .m_methods = methods};
-  array_struct_name = PyUnicode_InternFromString("__array_struct__");
-  dtype_name = PyUnicode_InternFromString("dtype");
-  is_neg_name = PyUnicode_InternFromString("is_neg");
-  requires_grad_name = PyUnicode_InternFromString("requires_grad");
+  static const char* const texts[NAME_COUNT] = {"__array_struct__", "dtype",         "requires_grad", "is_cpu",
+                                                "is_neg",           "is_contiguous", "shape",         "data_ptr"};
+  for (int name = 0; name < NAME_COUNT; ++name) {
+    names[name] = PyUnicode_InternFromString(texts[name]);
+  }
   PyObject* module = PyErr_Occurred() ? NULL : PyModule_Create(&definition);
   if (module != NULL && PyModule_AddIntConstant(module, "LAYOUT", LAYOUT) != 0) {
     Py_CLEAR(module);

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/mapping.hpp>
 #include <tenon/sdk/npy.hpp>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
 #include "utils/tenon/destination.hpp"
 #include "utils/tenon/id_file.hpp"
 #include "utils/tenon/identity.hpp"
@@ -42,7 +42,7 @@ void refuse_shell_order(const std::vector<std::string>& sources) {
 std::uint64_t default_buffer_bytes() {
   constexpr std::uint64_t least = 1U << 20U;
   constexpr std::uint64_t most = 1U << 30U;
-  return std::clamp(io::cacheable_bytes() / 4, least, most);
+  return std::clamp(sdk::available_memory() / 4, least, most);
 }
 
 void write_rows(const Table& table, std::span<const std::int64_t> ids, std::uint64_t buffer_bytes,

@@ -49,7 +49,8 @@ std::string login_name() {
 
 class HdfsInput final : public Input {
  public:
-  explicit HdfsInput(hdfs::Path path) : path_(std::move(path)), opened_(path_.status("open").entry) {
+  explicit HdfsInput(hdfs::Path path)
+      : use_(path.client()), path_(std::move(path)), opened_(path_.status("open").entry) {
     if (opened_.kind != Kind::object) {
       throw path_.attempts("open").error(Code::invalid_argument, "it is a directory");
     }
@@ -75,6 +76,7 @@ class HdfsInput final : public Input {
   }
 
  private:
+  http::Client::Use use_;
   hdfs::Path path_;
   Entry opened_;
 };

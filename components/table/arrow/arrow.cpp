@@ -29,7 +29,7 @@ class Arrow final : public Component {
     std::vector<Member> members;
     for (const Column& column : contents.schema.columns) {
       if (location.wants(column.name)) {
-        members.push_back(member_of(column, contents, asked));
+        members.push_back(member_of(context(), column, contents, asked));
       }
     }
     return members;

@@ -27,8 +27,9 @@ std::uint64_t sum(std::uint64_t one, std::uint64_t other) {
 
 class ColumnReader {
  public:
-  ColumnReader(const Column& column, const Contents& contents, const Location& location)
-      : column_(&column),
+  ColumnReader(const Context& context, const Column& column, const Contents& contents, const Location& location)
+      : context_(&context),
+        column_(&column),
         levels_(column.levels),
         batches_(contents.batches),
         is_stream_(contents.is_stream),
@@ -210,13 +211,14 @@ class ColumnReader {
       }
     }
     if (ragged) {
-      member.ragged = {rows(), list_ranges(std::move(offsets), levels_[*ragged].offset_bytes, values.bounds)};
+      member.ragged = {rows(), list_ranges(*context_, offsets, levels_[*ragged].offset_bytes, values.bounds)};
     }
     if (last.kind == Kind::bits) {
-      member.source = unpacked_bits(std::move(values));
+      member.source = unpacked_bits(*context_, values, elements);
     }
   }
 
+  const Context* context_;
   const Column* column_;
   std::span<const Level> levels_;
   std::span<const Batch> batches_;
@@ -226,8 +228,8 @@ class ColumnReader {
 
 }  // namespace
 
-Member member_of(const Column& column, const Contents& contents, const Location& location) {
-  return ColumnReader(column, contents, location).member();
+Member member_of(const Context& context, const Column& column, const Contents& contents, const Location& location) {
+  return ColumnReader(context, column, contents, location).member();
 }
 
 }  // namespace tenon::table::arrow

@@ -1,87 +1,150 @@
 #include "row_sources.hpp"
 
+#include <array>
+
+#include <tenon/io/parts.hpp>
 #include <tenon/sdk/file_rows.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 
 namespace tenon::table::arrow {
 namespace {
 
+/// `rows_of(offset, count)` describes the buffer of a batch that has so many rows.
+template <class RowsOf>
+std::shared_ptr<const io::Layout> layout_of(const Buffers& buffers, std::uint64_t row_bytes, RowsOf rows_of) {
+  std::vector<io::PlainRows> runs;
+  for (std::size_t i = 0; i < buffers.offsets.size(); ++i) {
+    runs.push_back({buffers.file.chunk(), rows_of(buffers.offsets[i], buffers.bounds[i + 1] - buffers.bounds[i])});
+  }
+  return io::plain_layout(std::move(runs), row_bytes);
+}
+
+/// Its stored rows are each offset together with the next.
+template <class Offset>
 class ListRanges final : public FileRows {
  public:
-  ListRanges(Buffers offsets, std::uint64_t width, std::vector<std::uint64_t> value_bounds)
-      : FileRows(offsets.file), buffers_(std::move(offsets)), width_(width), value_bounds_(std::move(value_bounds)) {}
+  ListRanges(const Context& context, const Buffers& offsets, std::vector<std::uint64_t> value_bounds)
+      : FileRows(offsets.file),
+        pairs_(context, layout_of(offsets, sizeof(Pair),
+                                  [](std::uint64_t offset, std::uint64_t rows) {
+                                    return io::Rows{offset, sizeof(Pair), rows, sizeof(Offset)};
+                                  })),
+        batches_(offsets.bounds),
+        value_bounds_(std::move(value_bounds)) {}
 
   void gather(const RowBatch& batch) const override {
-    std::vector<std::size_t> parts(batch.size());
-    std::vector<std::int64_t> places(batch.size());
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const auto row = static_cast<std::uint64_t>(batch.ids()[i]);
-      parts[i] = part_of(buffers_.bounds, row);
-      places[i] = static_cast<std::int64_t>(buffers_.offsets[parts[i]] + (row - buffers_.bounds[parts[i]]) * width_);
-    }
-    std::vector<std::byte> pairs(batch.size() * 2 * width_);
-    buffers_.file.gather(io::Rows::anywhere(buffers_.file.size(), 2 * width_), places, pairs);
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      ValueRange range{};
-      std::memcpy(&range.begin, &pairs[2 * i * width_], width_);
-      std::memcpy(&range.end, &pairs[(2 * i + 1) * width_], width_);
-      store_range(range, value_bounds_[parts[i]], value_bounds_[parts[i] + 1] - value_bounds_[parts[i]],
-                  batch.target(i));
-    }
+    pairs_.gather(batch, [&](std::size_t i, std::span<const std::byte> pairs) {
+      for (Pair pair{}; !pairs.empty(); pairs = pairs.subspan(sizeof pair), ++i) {
+        std::memcpy(pair.data(), pairs.data(), sizeof pair);
+        const std::size_t part = batches_.part_of(static_cast<std::uint64_t>(batch.ids()[i]));
+        store_range({pair[0], pair[1]}, value_bounds_[part], value_bounds_[part + 1] - value_bounds_[part],
+                    batch.target(i));
+      }
+    });
   }
 
  private:
-  [[nodiscard]] std::uint64_t offset_of(std::uint64_t row) const override {
-    const std::size_t part = part_of(buffers_.bounds, row);
-    return buffers_.offsets[part] + (row - buffers_.bounds[part]) * width_;
-  }
+  using Pair = std::array<Offset, 2>;
 
-  Buffers buffers_;
-  std::uint64_t width_;
+  io::Executor pairs_;
+  Parts batches_;
   std::vector<std::uint64_t> value_bounds_;
 };
 
+/// Writes a byte for each bit of `packed`, from bit `first` on.
+void unpack(const std::byte* packed, std::size_t first, std::span<std::byte> into) {
+  for (std::size_t i = 0; i < into.size();) {
+    const std::size_t bit = first + i;
+    if (bit % 8 != 0 || into.size() - i < 8) {
+      into[i++] = packed[bit / 8] >> (bit % 8) & std::byte{1};
+      continue;
+    }
+    // Byte n of eight copies keeps bit n, which the addition carries to its top.
+    const std::uint64_t spread =
+        std::to_integer<std::uint64_t>(packed[bit / 8]) * 0x0101010101010101 & 0x8040201008040201;
+    const std::uint64_t eight = (spread + 0x7F7F7F7F7F7F7F7F) >> 7U & 0x0101010101010101;
+    std::memcpy(&into[i], &eight, sizeof eight);
+    i += sizeof eight;
+  }
+}
+
+/// Its stored rows are the bytes of each batch's bits. A row of the table may start anywhere in one.
 class Bits final : public FileRows {
  public:
-  explicit Bits(Buffers bits) : FileRows(bits.file), buffers_(std::move(bits)) {}
+  Bits(const Context& context, const Buffers& bits, std::uint64_t width)
+      : FileRows(bits.file),
+        bytes_(context, layout_of(bits, 1,
+                                  [width](std::uint64_t offset, std::uint64_t rows) {
+                                    return io::Rows{offset, 1, (rows * width + 7) / 8};
+                                  })),
+        batches_(bits.bounds) {
+    for (std::size_t part = 0; part < batches_.size(); ++part) {
+      first_bytes_.push_back(first_bytes_.back() + (batches_.rows_in(part) * width + 7) / 8);
+    }
+  }
 
-  // A row may start anywhere in a byte. The window around it must not pass the end of the file.
   void gather(const RowBatch& batch) const override {
-    const std::size_t width = batch.row_bytes();
-    const io::Rows windows = io::Rows::anywhere(buffers_.file.size(), width / 8 + 2);
-    std::vector<std::uint64_t> first_bits(batch.size());
-    std::vector<std::int64_t> places(batch.size());
+    const io::Rows rows{.bytes = batch.row_bytes(), .count = batch.row_count()};
+    if (rows.bytes != 1) {
+      read(rows, io::ranges_of(rows, batch));
+      return;
+    }
+    std::vector<std::int64_t> bytes(batch.size());
+    std::vector<std::uint8_t> shifts(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const auto row = static_cast<std::uint64_t>(batch.ids()[i]);
-      const std::size_t part = part_of(buffers_.bounds, row);
-      const std::uint64_t bit = buffers_.offsets[part] * 8 + (row - buffers_.bounds[part]) * width;
-      const std::uint64_t place = std::min(bit / 8, windows.count - 1);
-      places[i] = static_cast<std::int64_t>(place);
-      first_bits[i] = i * windows.bytes * 8 + bit - place * 8;
+      const std::size_t part = batches_.part_of(row);
+      bytes[i] = static_cast<std::int64_t>(first_bytes_[part] + (row - batches_.first_row(part)) / 8);
+      shifts[i] = (row - batches_.first_row(part)) % 8;
     }
-    std::vector<std::byte> packed(batch.size() * windows.bytes);
-    buffers_.file.gather(windows, places, packed);
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      for (std::size_t j = 0, bit = first_bits[i]; j < width; ++j, ++bit) {
-        batch.target(i)[j] = packed[bit / 8] >> (bit % 8) & std::byte{1};
-      }
+    bytes_.gather(batch.renumbered(std::move(bytes), first_bytes_.back()),
+                  [&](std::size_t i, std::span<const std::byte> packed) {
+                    for (const std::byte eight : packed) {
+                      *batch.target(i) = eight >> shifts[i] & std::byte{1};
+                      ++i;
+                    }
+                  });
+  }
+
+  void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
+    std::vector<io::Read> wanted;  // Their offsets are in bits.
+    std::size_t total = 0;
+    const auto bytes_for = [](const io::Read& bits) { return (bits.offset % 8 + bits.into.size() + 7) / 8; };
+    for (const io::Read& range : ranges) {
+      batches_.cut(range, rows.bytes, [&](std::size_t part, const io::Read& some) {
+        total += bytes_for(wanted.emplace_back(io::Read{first_bytes_[part] * 8 + some.offset, some.into}));
+      });
+    }
+    std::vector<std::byte> packed(total);
+    std::vector<io::Read> stored;
+    for (std::span<std::byte> room = packed; const io::Read& bits : wanted) {
+      stored.push_back({bits.offset / 8, room.first(bytes_for(bits))});
+      room = room.subspan(bytes_for(bits));
+    }
+    bytes_.read(stored);
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      unpack(stored[i].into.data(), wanted[i].offset % 8, wanted[i].into);
     }
   }
 
  private:
-  [[nodiscard]] std::uint64_t offset_of(std::uint64_t row) const override {
-    return buffers_.offsets[part_of(buffers_.bounds, row)];
-  }
-
-  Buffers buffers_;
+  io::Executor bytes_;
+  Parts batches_;
+  std::vector<std::uint64_t> first_bytes_{0};
 };
 
 }  // namespace
 
-std::shared_ptr<const RowSource> list_ranges(Buffers offsets, std::uint64_t offset_bytes,
+std::shared_ptr<const RowSource> list_ranges(const Context& context, const Buffers& offsets, std::uint64_t offset_bytes,
                                              std::vector<std::uint64_t> value_bounds) {
-  return std::make_shared<ListRanges>(std::move(offsets), offset_bytes, std::move(value_bounds));
+  if (offset_bytes == sizeof(std::uint32_t)) {
+    return std::make_shared<ListRanges<std::uint32_t>>(context, offsets, std::move(value_bounds));
+  }
+  return std::make_shared<ListRanges<std::uint64_t>>(context, offsets, std::move(value_bounds));
 }
 
-std::shared_ptr<const RowSource> unpacked_bits(Buffers bits) { return std::make_shared<Bits>(std::move(bits)); }
+std::shared_ptr<const RowSource> unpacked_bits(const Context& context, const Buffers& bits, std::uint64_t width) {
+  return std::make_shared<Bits>(context, bits, width);
+}
 
 }  // namespace tenon::table::arrow

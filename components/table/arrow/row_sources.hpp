@@ -1,7 +1,7 @@
 // The parts of a column that are not plain rows: the offsets of lists, and booleans, which take a bit each.
 #pragma once
 
-#include <tenon/sdk/table_parts.hpp>
+#include <tenon/table/component.hpp>
 
 namespace tenon::table::arrow {
 
@@ -18,10 +18,10 @@ struct Buffers {
 };
 
 /// For `Ragged::ranges`. Each batch's offsets count from its own values, which start at `value_bounds[i]`.
-std::shared_ptr<const RowSource> list_ranges(Buffers offsets, std::uint64_t offset_bytes,
+std::shared_ptr<const RowSource> list_ranges(const Context& context, const Buffers& offsets, std::uint64_t offset_bytes,
                                              std::vector<std::uint64_t> value_bounds);
 
-/// Rows with a byte for each bit.
-std::shared_ptr<const RowSource> unpacked_bits(Buffers bits);
+/// Rows of `width` bytes, one for each bit.
+std::shared_ptr<const RowSource> unpacked_bits(const Context& context, const Buffers& bits, std::uint64_t width);
 
 }  // namespace tenon::table::arrow

@@ -1,95 +1,132 @@
 #include "chunks.hpp"
 
 #include <algorithm>
+#include <array>
 
-#include <tenon/sdk/column_rows.hpp>
+#include <fmt/core.h>
+
+#include <tenon/sdk/bytes.hpp>
 
 namespace tenon::table::hdf5 {
 namespace {
 
-/// Where a row has the bytes of its piece in `chunk`.
-std::vector<Columns::Run> runs_of(const Chunks& chunks, std::span<const std::uint64_t> chunk) {
-  const std::size_t rank = chunk.size();
-  const std::size_t element = chunks.fill.size();
-  std::vector<std::uint64_t> lines(rank, 1);  // The part of the piece that is inside the dataset.
-  for (std::size_t axis = 1; axis < rank; ++axis) {
-    lines[axis] = std::min(chunks.shape[axis], chunks.extents[axis] - chunk[axis] * chunks.shape[axis]);
-  }
-  const std::uint64_t size = std::exchange(lines.back(), 1) * element;
-  std::vector<Columns::Run> runs;
-  std::vector<std::uint64_t> position(rank);
-  do {
-    Columns::Run run{0, 0, size};
-    for (std::size_t axis = 1; axis < rank; ++axis) {
-      run.in_piece = run.in_piece * chunks.shape[axis] + position[axis] * element;
-      run.in_row = run.in_row * chunks.extents[axis] + (chunk[axis] * chunks.shape[axis] + position[axis]) * element;
-    }
-    if (!runs.empty() && runs.back().in_piece + runs.back().size == run.in_piece &&
-        runs.back().in_row + runs.back().size == run.in_row) {
-      runs.back().size += size;
-    } else {
-      runs.push_back(run);
-    }
-  } while (next_position(position, lines));
-  return runs;
-}
+constexpr std::uint64_t max_chunks = 1U << 26U;
 
-/// The chunks that lie side by side are the columns of a group of rows.
-Columns columns_of(Chunks chunks) {
-  const std::vector<std::uint64_t> grid = chunks.grid();
-  std::vector<std::uint64_t> chunk(grid.size());
-  std::vector<std::vector<Columns::Run>> runs;
-  do {
-    runs.push_back(runs_of(chunks, chunk));
-  } while (next_position(std::span(chunk).subspan(1), std::span(grid).subspan(1)));
-  return {.count = runs.size(),
-          .group_rows = chunks.shape.front(),
-          .piece_bytes = bytes_in(std::span(chunks.shape).subspan(1), chunks.fill.size()),
-          .find =
-              [runs = std::move(runs), offsets = std::move(chunks.offsets)](std::uint64_t group, std::uint64_t column) {
-                const std::uint64_t offset = offsets[group * runs.size() + column];
-                return Columns::Column{offset == Chunks::unwritten ? std::nullopt : std::optional(offset), 0,
-                                       runs[column]};
-              },
-          .fill = chunks.fill};
-}
+/// Asks libhdf5 where each chunk is.
+class ChunkFinder {
+ public:
+  ChunkFinder(File& file, hid_t dataset, std::span<const std::uint64_t> stored, const Grid& grid)
+      : file_(&file),
+        dataset_(dataset),
+        stored_(stored),
+        grid_(&grid),
+        room_(std::make_unique_for_overwrite<std::byte[]>(bytes_in(grid.cell_shape, grid.fill.size()))) {}
+
+  std::vector<Grid::Cell> find_all() {
+    const std::uint64_t total = bytes_in(counts_, 1);
+    if (total > max_chunks) {
+      refuse(fmt::format("a dataset has {} chunks, and the limit is {}", total, max_chunks));
+    }
+    std::vector<Grid::Cell> cells;
+    std::uint64_t number = 0;
+    while (number < total && add(number, cells)) {
+      ++number;
+    }
+    if (number == total) {
+      return cells;
+    }
+    hsize_t written = 0;
+    file_->check(file_->reading([&] { return H5Dget_num_chunks(dataset_, space_, &written); }));
+    // Listing a chunk goes through all those before it, so that pays only where few are written.
+    if (written < max_chunks && written * written / 32 < total) {
+      if (std::vector<Grid::Cell> listed = find_listed(written); listed.size() == written) {
+        return listed;
+      }
+    }
+    while (++number < total && cells.size() < written) {
+      add(number, cells);
+    }
+    // A chunk that cannot be found must not pass for one that was never written.
+    if (cells.size() != written) {
+      refuse(fmt::format("it is damaged: only {} of a dataset's {} chunks can be found", cells.size(), written));
+    }
+    return cells;
+  }
+
+ private:
+  using Position = std::array<hsize_t, H5S_MAX_RANK>;
+
+  /// Returns whether that chunk is written.
+  bool add(std::uint64_t number, std::vector<Grid::Cell>& cells) {
+    Position start{};
+    for (std::uint64_t axis = counts_.size(), rest = number; axis-- > 0; rest /= counts_[axis]) {
+      start[axis] = rest % counts_[axis] * grid_->cell_shape[axis];
+    }
+    const bool is_inside = std::equal(stored_.begin(), stored_.end(), start.begin(), std::greater());
+    const auto offset = is_inside ? file_->find_chunk(dataset_, start.data(), room_.get()) : std::nullopt;
+    if (offset.value_or(0) != 0) {
+      cells.push_back({number, offset.value_or(0)});
+    }
+    return offset.value_or(0) != 0;
+  }
+
+  /// Some versions of libhdf5 list wrong positions, so each is looked up again.
+  std::vector<Grid::Cell> find_listed(hsize_t written) {
+    std::vector<std::uint64_t> numbers;
+    for (hsize_t i = 0; i < written; ++i) {
+      Position start{};
+      file_->check(file_->reading(
+          [&] { return H5Dget_chunk_info(dataset_, space_, i, start.data(), nullptr, nullptr, nullptr); }));
+      std::uint64_t& number = numbers.emplace_back();
+      for (std::size_t axis = 0; axis < counts_.size(); ++axis) {
+        number = number * counts_[axis] + start[axis] / grid_->cell_shape[axis] % counts_[axis];
+      }
+    }
+    std::ranges::sort(numbers);
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+    std::vector<Grid::Cell> cells;
+    for (const std::uint64_t number : numbers) {
+      add(number, cells);
+    }
+    return cells;
+  }
+
+  File* file_;
+  hid_t dataset_;
+  Id space_{H5Dget_space(dataset_)};
+  std::span<const std::uint64_t> stored_;
+  const Grid* grid_;
+  std::vector<std::uint64_t> counts_ = grid_->cell_counts();
+  std::unique_ptr<std::byte[]> room_;
+};
 
 }  // namespace
 
-std::vector<std::uint64_t> Chunks::grid() const {
-  std::vector<std::uint64_t> counts(extents.size());
-  std::ranges::transform(extents, shape, counts.begin(),
-                         [](auto extent, auto length) { return (extent + length - 1) / length; });
-  return counts;
-}
-
-bool next_position(std::span<std::uint64_t> position, std::span<const std::uint64_t> extents) {
-  for (std::size_t axis = position.size(); axis-- > 0; position[axis] = 0) {
-    if (++position[axis] < extents[axis]) {
-      return true;
-    }
+void place_chunks(File& file, hid_t dataset, std::span<const std::uint64_t> stored, const storage::Reader& object,
+                  Grid grid, Member& member) {
+  const std::uint64_t chunk_bytes = bytes_in(grid.cell_shape, grid.fill.size());
+  if (grid.cell_shape.size() != grid.shape.size() || chunk_bytes == 0 || chunk_bytes > UINT32_MAX) {
+    refuse("it is damaged: the chunks of a dataset do not fit its shape");
   }
-  return false;
-}
-
-std::shared_ptr<const RowSource> rows_of_chunks(const Context& context, const storage::Reader& file, Chunks chunks) {
-  return column_rows(context, file, columns_of(std::move(chunks)));
-}
-
-void place_chunks(const Context& context, Member& member, const storage::Reader& file, Chunks chunks) {
-  const bool has_whole_rows =
-      std::ranges::equal(std::span(chunks.shape).subspan(1), std::span(chunks.extents).subspan(1));
-  if (!has_whole_rows || std::ranges::count(chunks.offsets, Chunks::unwritten) != 0) {
-    member.source = rows_of_chunks(context, file, std::move(chunks));
+  for (std::uint64_t stride = chunk_bytes; const std::uint64_t extent : grid.cell_shape) {
+    grid.strides.push_back(stride /= extent);
+  }
+  grid.cells = ChunkFinder(file, dataset, stored, grid).find_all();
+  if (!std::ranges::equal(std::span(grid.cell_shape).subspan(1), std::span(grid.shape).subspan(1)) ||
+      grid.cells.size() != grid.cell_counts().front()) {
+    member.layout = grid_layout(object, std::move(grid));
     return;
   }
-  const std::uint64_t chunk_bytes = bytes_in(chunks.shape, chunks.fill.size());
-  for (std::size_t i = 0; i < chunks.offsets.size(); ++i) {
-    const std::uint64_t rows = std::min(chunks.shape.front(), chunks.extents.front() - i * chunks.shape.front());
-    if (i == 0 || chunks.offsets[i] != chunks.offsets[i - 1] + chunk_bytes) {
-      member.segments.push_back({file, chunks.offsets[i], 0});
+  const std::uint64_t chunk_rows = grid.cell_shape.front();
+  for (std::uint64_t end = 0; const auto& [number, offset] : grid.cells) {
+    if (!sdk::lies_within(object.size(), offset, chunk_bytes)) {
+      refuse("it is truncated: a chunk lies past its end");
     }
-    member.segments.back().rows = member.segments.back().rows.value_or(0) + rows;
+    if (std::exchange(end, offset + chunk_bytes) != offset) {
+      member.segments.push_back({object, offset, 0});
+    }
+    member.segments.back().rows =
+        member.segments.back().rows.value_or(0) + std::min(chunk_rows, grid.shape.front() - number * chunk_rows);
   }
 }
 

@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <tenon/sdk/bytes.hpp>
-#include <tenon/sdk/file_rows.hpp>
 #include <tenon/sdk/text.hpp>
 
 #include "chunks.hpp"
@@ -73,18 +71,14 @@ class Dataset {
 
   void place_rows(Member& member) {
     const storage::Reader& file = *location_->file;
-    const bool is_contiguous = H5Pget_layout(creation_) == H5D_CONTIGUOUS;
-    const std::uint64_t offset = is_contiguous ? file_->check(H5Dget_offset(id_)) : 0;
     const std::size_t element_bytes = H5Tget_size(type_);
-    if (std::vector<PaddedString> strings = padded_strings_in(type_); !strings.empty()) {
-      const io::Rows rows{offset, bytes_in(std::span(extents_).subspan(1), element_bytes), extents_.front()};
-      member.source = with_nul_padding(is_contiguous ? plain_rows(file_->context(), file, rows)
-                                                     : rows_of_chunks(file_->context(), file, find_chunks()),
-                                       element_bytes, std::move(strings));
-    } else if (is_contiguous) {
-      member.segments = {{file, offset}};
+    if (H5Pget_layout(creation_) == H5D_CONTIGUOUS) {
+      member.segments = {{file, file_->check(H5Dget_offset(id_)), extents_.front()}};
     } else {
-      place_chunks(file_->context(), member, file, find_chunks());
+      place_chunks(*file_, id_, stored_, file, grid(), member);
+    }
+    if (std::vector<PaddedString> strings = padded_strings_in(type_); !strings.empty()) {
+      member.source = with_nul_padding(file_->context(), file, layout_of(member), element_bytes, std::move(strings));
     }
   }
 
@@ -117,44 +111,16 @@ class Dataset {
     return layout == H5D_COMPACT ? "it is stored inside its header" : "";
   }
 
-  Chunks find_chunks() {
-    Extents start{};
-    Chunks chunks{extents_, first(start, file_->check(H5Pget_chunk(creation_, H5S_MAX_RANK, start.data()))),
-                  std::vector<std::byte>(H5Tget_size(type_))};
-    const std::uint64_t chunk_bytes = bytes_in(chunks.shape, chunks.fill.size());
-    if (chunks.shape.size() != extents_.size() || chunk_bytes == 0 || chunk_bytes > UINT32_MAX) {
-      refuse("it is damaged: the chunks of a dataset do not fit its shape");
-    }
-    const std::vector<std::uint64_t> grid = chunks.grid();
-    if (bytes_in(grid, 1) > max_chunks) {
-      refuse(fmt::format("a dataset has {} chunks, and the limit is {}", bytes_in(grid, 1), max_chunks));
-    }
+  Grid grid() {
+    Extents chunk{};
+    Grid grid{extents_,
+              first(chunk, file_->check(H5Pget_chunk(creation_, H5S_MAX_RANK, chunk.data()))),
+              {},
+              std::vector<std::byte>(H5Tget_size(type_))};
     if (has_fill_value()) {
-      H5Pget_fill_value(creation_, type_, chunks.fill.data());
+      H5Pget_fill_value(creation_, type_, grid.fill.data());
     }
-    const auto room = std::make_unique_for_overwrite<std::byte[]>(chunk_bytes);
-    std::uint64_t written = 0;
-    std::vector<std::uint64_t> chunk(grid.size());
-    do {
-      std::ranges::transform(chunk, chunks.shape, start.begin(), std::multiplies());
-      const bool is_inside = std::equal(stored_.begin(), stored_.end(), start.begin(), std::greater());
-      const std::uint64_t offset =
-          is_inside ? file_->find_chunk(id_, start.data(), room.get()).value_or(Chunks::unwritten) : Chunks::unwritten;
-      if (offset != Chunks::unwritten && !sdk::lies_within(location_->file->size(), offset, chunk_bytes)) {
-        refuse("it is truncated: a chunk lies past its end");
-      }
-      chunks.offsets.push_back(offset);
-      written += offset != Chunks::unwritten ? 1U : 0U;
-    } while (next_position(chunk, grid));
-    // A chunk that cannot be found must not pass for one that was never written.
-    if (hsize_t count = 0; written != chunks.offsets.size()) {
-      const Id space(H5Dget_space(id_));
-      file_->check(file_->reading([&] { return H5Dget_num_chunks(id_, space, &count); }));
-      if (count != written) {
-        refuse(fmt::format("it is damaged: only {} of a dataset's {} chunks can be found", written, count));
-      }
-    }
-    return chunks;
+    return grid;
   }
 
   File* file_;

@@ -2,26 +2,28 @@
 
 #include <algorithm>
 
+#include <tenon/sdk/file_rows.hpp>
+
 namespace tenon::table::hdf5 {
 namespace {
 
-class NulPadded final : public RowSource {
+class NulPadded final : public FileRows {
  public:
-  NulPadded(std::shared_ptr<const RowSource> stored, std::size_t element_bytes, std::vector<PaddedString> strings)
-      : stored_(std::move(stored)), element_bytes_(element_bytes), strings_(std::move(strings)) {}
+  NulPadded(const Context& context, storage::Reader file, std::shared_ptr<const io::Layout> stored,
+            std::size_t element_bytes, std::vector<PaddedString> strings)
+      : FileRows(std::move(file)),
+        stored_(context, std::move(stored)),
+        element_bytes_(element_bytes),
+        strings_(std::move(strings)) {}
 
   void gather(const RowBatch& batch) const override {
-    stored_->gather(batch);
+    stored_.gather(batch);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       for (std::size_t element = 0; element < batch.row_bytes(); element += element_bytes_) {
         pad(reinterpret_cast<char*>(batch.target(i)) + element);
       }
     }
   }
-
-  [[nodiscard]] bool is_cached(const RowBatch& batch) const override { return stored_->is_cached(batch); }
-  [[nodiscard]] bool allows_row_cache() const override { return stored_->allows_row_cache(); }
-  void require_unchanged(const RowBatch& batch) const override { stored_->require_unchanged(batch); }
 
  private:
   void pad(char* element) const {
@@ -32,16 +34,17 @@ class NulPadded final : public RowSource {
     }
   }
 
-  std::shared_ptr<const RowSource> stored_;
+  io::Executor stored_;
   std::size_t element_bytes_;
   std::vector<PaddedString> strings_;
 };
 
 }  // namespace
 
-std::shared_ptr<const RowSource> with_nul_padding(std::shared_ptr<const RowSource> stored, std::size_t element_bytes,
+std::shared_ptr<const RowSource> with_nul_padding(const Context& context, storage::Reader file,
+                                                  std::shared_ptr<const io::Layout> stored, std::size_t element_bytes,
                                                   std::vector<PaddedString> strings) {
-  return std::make_shared<NulPadded>(std::move(stored), element_bytes, std::move(strings));
+  return std::make_shared<NulPadded>(context, std::move(file), std::move(stored), element_bytes, std::move(strings));
 }
 
 }  // namespace tenon::table::hdf5

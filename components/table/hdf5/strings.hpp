@@ -8,7 +8,8 @@
 namespace tenon::table::hdf5 {
 
 /// `stored` has rows of whole elements, each with these `strings`.
-std::shared_ptr<const RowSource> with_nul_padding(std::shared_ptr<const RowSource> stored, std::size_t element_bytes,
+std::shared_ptr<const RowSource> with_nul_padding(const Context& context, storage::Reader file,
+                                                  std::shared_ptr<const io::Layout> stored, std::size_t element_bytes,
                                                   std::vector<PaddedString> strings);
 
 }  // namespace tenon::table::hdf5

@@ -1,14 +1,12 @@
 #include "index.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 
 #include <fmt/core.h>
 
 #include <tenon/sdk/file_rows.hpp>
-#include <tenon/sdk/table_parts.hpp>
-#include <tenon/sdk/wait.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 
 #include "token_type.hpp"
 
@@ -24,52 +22,17 @@ struct Index {
   io::Rows starts;     ///< Of each sequence, in bytes.
   io::Rows documents;  ///< Each one's first sequence, and then the number of sequences.
 
-  /// Each number of `starts` and then of `documents`, together with the next.
-  [[nodiscard]] io::Rows pairs() const {
-    return {starts.offset, sizeof(ValueRange), starts.count + documents.count - 1, 8};
-  }
-
-  template <class T>
-  [[nodiscard]] std::vector<T> read(const io::Rows& array, std::span<const std::int64_t> ids) const {
-    std::vector<T> values(ids.size());
-    file.gather(array, ids, std::as_writable_bytes(std::span(values)));
-    return values;
-  }
-
-  template <class T>
-  [[nodiscard]] std::vector<T> read(const io::Rows& array, std::uint64_t first, std::size_t count) const {
-    std::vector<T> values(count);
-    file.read(array.offset + first * sizeof(T), std::as_writable_bytes(std::span(values)));
-    return values;
-  }
-
   /// Of `starts` or `documents`.
   [[nodiscard]] std::uint64_t leading_zeros(const io::Rows& array) const {
     constexpr std::uint64_t step = 512;
     for (std::uint64_t first = 0; first < array.count; first += step) {
-      const auto some = read<std::uint64_t>(array, first, std::min(step, array.count - first));
+      std::vector<std::uint64_t> some(std::min(step, array.count - first));
+      file.read(array.offset + first * array.bytes, std::as_writable_bytes(std::span(some)));
       if (const auto found = std::ranges::find_if(some, std::identity()); found != some.end()) {
         return first + static_cast<std::uint64_t>(found - some.begin());
       }
     }
     return array.count;
-  }
-
-  /// Whether document i is sequence i, and each sequence starts where the one before has ended. It reads all of it.
-  [[nodiscard]] bool is_plain(std::uint64_t token_bytes) const {
-    constexpr std::uint64_t step = 1U << 15U;
-    bool is_so = documents.count == lengths.count + 1;
-    for (std::uint64_t first = 0, end = 0; is_so && first < lengths.count; first += step) {
-      sdk::interruption_point();
-      const std::size_t count = std::min(step, lengths.count - first);
-      const auto some_lengths = read<std::uint32_t>(lengths, first, count);
-      const auto some_starts = read<std::uint64_t>(starts, first, count);
-      const auto some_documents = read<std::uint64_t>(documents, first, count);
-      for (std::size_t i = 0; i < count; end += some_lengths[i++] * token_bytes) {
-        is_so &= some_documents[i] == first + i && some_starts[i] == end;
-      }
-    }
-    return is_so;
   }
 };
 
@@ -103,68 +66,67 @@ DType type_of(HeaderReader& header, const Index& index, const storage::Reader& t
   return token_type(header.number<std::uint8_t>(17), given, tokens, start, length);
 }
 
+template <class T>
+std::unique_ptr<T[]> gathered(const io::Executor& array, const RowBatch& batch) {
+  auto values = std::make_unique_for_overwrite<T[]>(batch.size());
+  array.gather(batch.into(std::as_writable_bytes(std::span(values.get(), batch.size()))));
+  return values;
+}
+
 class DocumentRanges final : public FileRows {
  public:
   DocumentRanges(const Context& context, const Index& index, std::uint64_t token_bytes, std::uint64_t tokens)
       : FileRows(index.file),
-        index_(index),
-        pairs_(plain_rows(context, index.file, index.pairs())),
-        token_bytes_(token_bytes),
-        tokens_(tokens) {}
+        documents_(context, layout_of({index.documents.offset, sizeof(ValueRange), index.documents.count - 1, 8})),
+        starts_(context, layout_of({index.starts.offset, sizeof(ValueRange), index.starts.count, 8})),
+        lengths_(context, layout_of(index.lengths)),
+        sequences_(index.lengths.count),
+        token_shift_(static_cast<unsigned>(std::countr_zero(token_bytes))),
+        tokens_(tokens),
+        documents_at_zero_(index.leading_zeros(index.documents)),
+        sequences_at_zero_(index.leading_zeros(index.starts)) {}
 
-  // Once an eighth of the documents have been asked for, reading the whole index once is worth the lookups it may save.
   void gather(const RowBatch& batch) const override {
-    const std::uint64_t due = index_.documents.count / 8;
-    if (const std::uint64_t before = asked_.fetch_add(batch.size()); before <= due && before + batch.size() > due) {
-      is_plain_ = index_.is_plain(token_bytes_);
-    }
-    is_plain_ ? gather_plain(batch) : gather_any(batch);
+    documents_.gather(batch, [&](std::size_t first, std::span<const std::byte> documents) {
+      find_tokens(batch.slice(first, documents.size() / sizeof(ValueRange)), documents.data());
+    });
   }
 
  private:
-  [[nodiscard]] std::uint64_t offset_of(std::uint64_t row) const override {
-    const io::Rows& array = is_plain_ ? index_.starts : index_.documents;
-    return array.start(static_cast<std::int64_t>(row));
+  [[nodiscard]] std::shared_ptr<const io::Layout> layout_of(const io::Rows& array) const {
+    return io::plain_layout({{file().chunk(), array}}, array.bytes);
   }
 
-  void gather_plain(const RowBatch& batch) const {
-    pairs_->gather(batch);
-    const auto shift = static_cast<unsigned>(std::countr_zero(token_bytes_));
-    const auto last = static_cast<std::int64_t>(index_.starts.count - 1);  // No start follows its own.
-    const RowBatch::Targets target = batch.targets();
-    for (std::size_t i = 0; const std::int64_t id : batch.ids()) {
-      const ValueRange bytes = load_range(target(i));
-      store_range({bytes.begin >> shift, id == last ? tokens_ : bytes.end >> shift}, 0, tokens_, target(i++));
-    }
-  }
-
-  /// A sequence must end where the next starts, which shows a hole of zeros in any of the three arrays.
-  void gather_any(const RowBatch& batch) const {
-    std::vector<ValueRange> documents(batch.size());
-    pairs_->gather(batch.into(std::as_writable_bytes(std::span(documents))).shifted(index_.starts.count));
+  /// `documents` has the range of sequences of each row of the batch. A sequence must end where the next starts, which
+  /// shows a hole of zeros in any of the three arrays.
+  void find_tokens(const RowBatch& batch, const std::byte* documents) const {
     std::vector<std::int64_t> sequences;
-    for (std::size_t i = 0; const auto& [first, end] : documents) {
-      if (first > end || end > index_.lengths.count) {
+    sequences.reserve(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const auto [first, end] = load_range(documents + i * sizeof(ValueRange));
+      if (first > end || end > sequences_) {
         refuse("it is damaged: a document's sequences go backwards, or lead past the last");
       }
-      require_start(batch.ids()[i++], first == 0, documents_at_zero_);
+      require_start(batch.ids()[i], first == 0, documents_at_zero_);
       for (std::uint64_t sequence = first; sequence < end; ++sequence) {
         sequences.push_back(static_cast<std::int64_t>(sequence));
       }
     }
-    const auto lengths = index_.read<std::uint32_t>(index_.lengths, sequences);
-    const auto extents = index_.read<ValueRange>(index_.pairs(), sequences);
+    const auto lengths = gathered<std::uint32_t>(lengths_, RowBatch("", sequences_, 4, sequences));
+    const auto extents = gathered<ValueRange>(starts_, RowBatch("", sequences_, sizeof(ValueRange), sequences));
     for (std::size_t i = 0; i < sequences.size(); ++i) {
-      const bool is_last = static_cast<std::uint64_t>(sequences[i]) + 1 == index_.lengths.count;
-      if (extents[i].begin + lengths[i] * token_bytes_ != (is_last ? tokens_ * token_bytes_ : extents[i].end)) {
+      const bool is_last = static_cast<std::uint64_t>(sequences[i]) + 1 == sequences_;
+      if (extents[i].begin + (std::uint64_t{lengths[i]} << token_shift_) !=
+          (is_last ? tokens_ << token_shift_ : extents[i].end)) {
         refuse("it is damaged: the length of a sequence contradicts where the next one starts");
       }
       require_start(sequences[i], extents[i].begin == 0, sequences_at_zero_);
     }
     for (std::size_t i = 0, next = 0; i < batch.size(); ++i) {
-      const std::size_t last = next + (documents[i].end - documents[i].begin);
-      const std::uint64_t begin = next == last ? 0 : extents[next].begin / token_bytes_;
-      const std::uint64_t end = next == last ? 0 : extents[last - 1].begin / token_bytes_ + lengths[last - 1];
+      const ValueRange document = load_range(documents + i * sizeof(ValueRange));
+      const std::size_t last = next + (document.end - document.begin);
+      const std::uint64_t begin = next == last ? 0 : extents[next].begin >> token_shift_;
+      const std::uint64_t end = next == last ? 0 : (extents[last - 1].begin >> token_shift_) + lengths[last - 1];
       store_range({begin, end}, 0, INT64_MAX, batch.target(i));
       next = last;
     }
@@ -177,14 +139,14 @@ class DocumentRanges final : public FileRows {
     }
   }
 
-  Index index_;
-  std::shared_ptr<const RowSource> pairs_;
-  std::uint64_t token_bytes_;
+  io::Executor documents_;  // Each number together with the next.
+  io::Executor starts_;     // The same.
+  io::Executor lengths_;
+  std::uint64_t sequences_;
+  unsigned token_shift_;
   std::uint64_t tokens_;
-  std::uint64_t documents_at_zero_ = index_.leading_zeros(index_.documents);
-  std::uint64_t sequences_at_zero_ = index_.leading_zeros(index_.starts);
-  mutable std::atomic<std::uint64_t> asked_ = 0;
-  mutable std::atomic<bool> is_plain_ = false;
+  std::uint64_t documents_at_zero_;
+  std::uint64_t sequences_at_zero_;
 };
 
 }  // namespace

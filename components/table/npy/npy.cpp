@@ -13,8 +13,8 @@ class Npy final : public Component {
   std::vector<Member> open(const Location& location) override {
     HeaderReader header(*location.file, location.head);
     const npy::Array array = npy::read_header(location.file->size(), std::bind_front(&HeaderReader::read, &header));
-    const Member member = npy::to_member(context(), array, *location.file);
-    if (member.source) {
+    const Member member = npy::to_member(array, *location.file);
+    if (member.layout) {
       log().write(Level::info, sdk::printable(location.uri.text) + " is in Fortran order, which is slower");
     }
     return {member};

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view suffix = ".npy";
 
 /// An array that cannot be read, such as one of objects, does not keep the others from being listed.
-Member member_of(const Context& context, ZipArchive& zip, const ZipArchive::Entry& entry, const std::string& name,
+Member member_of(ZipArchive& zip, const ZipArchive::Entry& entry, const std::string& name,
                  const Location& location) try {
   npy::Array array = npy::read_header(entry.size, [&](std::uint64_t offset, std::size_t size) {
     return zip.read(entry, offset + size).substr(offset);
@@ -22,7 +22,7 @@ Member member_of(const Context& context, ZipArchive& zip, const ZipArchive::Entr
     return {"", array.dtype, array.shape, {}, {}, needs_converting("it is compressed", line)};
   }
   array.offset += zip.offset_of(entry);
-  return npy::to_member(context, array, *location.file);
+  return npy::to_member(array, *location.file);
 } catch (const Error& error) {
   return error.code() == Code::bad_format ? Member{"", "V0", {}, {}, {}, error.what()} : throw;
 }
@@ -37,7 +37,7 @@ class Npz final : public Component {
     for (const ZipArchive::Entry& entry : zip.entries()) {
       const std::string name = entry.name.substr(0, entry.name.size() - suffix.size());
       if (entry.name.ends_with(suffix) && location.wants(name)) {
-        members.emplace_back(member_of(context(), zip, entry, name, location)).name = name;
+        members.emplace_back(member_of(zip, entry, name, location)).name = name;
       }
     }
     return members;

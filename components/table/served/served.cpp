@@ -3,9 +3,10 @@
 
 #include <fmt/core.h>
 
-#include <tenon/sdk/table_parts.hpp>
+#include <tenon/io/parts.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/threads.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 #include <tenon/sdk/wait.hpp>
 #include <tenon/table/component.hpp>
 #include <tenon/transport/discovery.hpp>
@@ -51,12 +52,24 @@ void add_starts(std::vector<std::uint64_t>& starts, std::uint64_t first_row, con
   std::ranges::transform(shard.file_starts, std::back_inserter(starts), [&](auto start) { return first_row + start; });
 }
 
+/// `rows_of` tells how many rows an owner has.
+template <class RowsOf>
+Parts parts_of(const Owners& owners, RowsOf rows_of) {
+  std::vector<std::uint64_t> bounds{0};
+  for (const Owner& owner : owners) {
+    bounds.push_back(bounds.back() + rows_of(owner));
+  }
+  return Parts(std::move(bounds));
+}
+
 class ServedRows final : public RowSource {
  public:
   ServedRows(const Context& context, storage::Uri uri, Owners owners)
-      : context_(context), uri_(std::move(uri)), owners_(std::make_shared<const Owners>(std::move(owners))) {
+      : context_(context),
+        uri_(std::move(uri)),
+        parts_(parts_of(owners, [](const Owner& owner) { return owner.shard.rows; })),
+        owners_(std::make_shared<const Owners>(std::move(owners))) {
     for (const Owner& owner : *owners_) {
-      bounds_.push_back(owner.first_row + owner.shard.rows);
       version_ = sdk::digest(version_ + owner.shard.version);
     }
   }
@@ -77,9 +90,8 @@ class ServedRows final : public RowSource {
   }
 
   /// Calls `ask` side by side with each owner's share of the batch.
-  void share_out(const RowBatch& batch, std::span<const std::uint64_t> bounds,
-                 void (*ask)(const Owner&, const RowBatch&)) const {
-    const auto parts = batch.split(bounds);
+  void share_out(const RowBatch& batch, const Parts& of_owners, void (*ask)(const Owner&, const RowBatch&)) const {
+    const auto parts = of_owners.split(batch);
     with_owners([&](const Owners& owners) {
       threads_.for_each(parts.size(), owners_at_once,
                         [&](std::size_t i) { ask(owners[parts[i].first], parts[i].second); });
@@ -87,20 +99,18 @@ class ServedRows final : public RowSource {
   }
 
   void gather(const RowBatch& batch) const override {
-    share_out(batch, bounds_, [](const Owner& owner, const RowBatch& part) {
+    share_out(batch, parts_, [](const Owner& owner, const RowBatch& part) {
       owner.region.gather({.bytes = part.row_bytes(), .count = part.row_count()}, part);
     });
   }
 
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
-    const auto parts = ranges_by_part(ranges, bounds_, rows.bytes);
+    const auto parts = parts_.split(ranges, rows.bytes);
     with_owners([&](const Owners& owners) {
       threads_.for_each(parts.size(), owners_at_once,
                         [&](std::size_t i) { owners[parts[i].first].region.read(parts[i].second); });
     });
   }
-
-  [[nodiscard]] bool is_cached(const RowBatch& /*batch*/) const override { return is_mapped(); }
 
   [[nodiscard]] bool allows_row_cache() const override {
     const auto can_change = [](const Owner& it) { return it.region.info().writable || !it.shard.allows_row_cache; };
@@ -158,7 +168,7 @@ class ServedRows final : public RowSource {
   Context context_;
   sdk::Threads threads_{context_};
   storage::Uri uri_;
-  std::vector<std::uint64_t> bounds_{0};
+  Parts parts_;
   std::string version_;
   mutable sdk::PerProcess<std::timed_mutex> reopening_;
   mutable sdk::ForkSafeMutex mutex_;
@@ -175,20 +185,21 @@ const transport::Region& ranges_of(const Owner& owner) {
 /// A shard's ranges count from the whole table's first value, and a partition's from its own.
 class ServedRanges final : public RowSource {
  public:
-  ServedRanges(std::shared_ptr<const ServedRows> values, const Owners& owners) : values_(std::move(values)) {
-    for (const Owner& owner : owners) {
-      const transport::Region& ranges = ranges_of(owner);
+  ServedRanges(std::shared_ptr<const ServedRows> values, const Owners& owners)
+      : values_(std::move(values)),
+        parts_(parts_of(owners, [](const Owner& owner) { return ranges_of(owner).size() / sizeof(ValueRange); })) {
+    for (std::size_t i = 0; i < owners.size(); ++i) {
+      const transport::Region& ranges = ranges_of(owners[i]);
       const ShardInfo shard = ShardInfo::decode(ranges.info().metadata, ranges.size());
-      add_starts(starts_, bounds_.back(), shard);
-      bounds_.push_back(bounds_.back() + ranges.size() / sizeof(ValueRange));
+      add_starts(starts_, parts_.first_row(i), shard);
       allows_row_cache_ &= shard.allows_row_cache;
     }
   }
 
-  [[nodiscard]] std::uint64_t rows() const { return bounds_.back(); }
+  [[nodiscard]] std::uint64_t rows() const { return parts_.rows(); }
 
   void gather(const RowBatch& batch) const override {
-    values_->share_out(batch, bounds_, [](const Owner& owner, const RowBatch& part) {
+    values_->share_out(batch, parts_, [](const Owner& owner, const RowBatch& part) {
       ranges_of(owner).gather({.bytes = part.row_bytes(), .count = part.row_count()}, part);
       if (!owner.shard.slice) {
         shift_ranges(part, owner.first_row, owner.shard.rows);
@@ -203,7 +214,7 @@ class ServedRanges final : public RowSource {
   std::shared_ptr<const ServedRows> values_;
   bool allows_row_cache_ = values_->allows_row_cache();
   std::vector<std::uint64_t> starts_;
-  std::vector<std::uint64_t> bounds_{0};
+  Parts parts_;
 };
 
 class Served final : public Component {

@@ -1,40 +1,34 @@
 #include "frameworks/io/gather/cache_load.hpp"
 
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <thread>
 
-#include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/wait.hpp>
 
+#include "frameworks/io/gather/local_chunk.hpp"
+
 namespace tenon::io {
-namespace {
 
-constexpr std::uint64_t chunk = 8 * sdk::Mapping::huge_page;
-constexpr auto longest_pause = std::chrono::milliseconds(10);
-
-}  // namespace
-
-std::shared_ptr<CacheLoad> CacheLoad::start(Engine& engine, std::shared_ptr<const FileHandle> file, ByteRange range) {
-  auto load = std::make_shared<CacheLoad>(engine, std::move(file), range);
-  for (std::uint64_t i = 0; i < engine.tuning.load_threads && i * chunk < range.size(); ++i) {
-    engine.loaders.post([load, i] { load->work(i == 0); });
+std::shared_ptr<CacheLoad> CacheLoad::start(Engine& engine, std::span<const ChunkRange> ranges) {
+  auto load = std::make_shared<CacheLoad>(ranges, engine.tuning.mmap);
+  for (std::size_t left = std::min<std::size_t>(engine.tuning.load_threads, load->unclaimed_.size()); left != 0;
+       --left) {
+    engine.loaders.post([load] { load->work(); });
   }
   return load;
 }
 
-CacheLoad::CacheLoad(const Engine& engine, std::shared_ptr<const FileHandle> file, ByteRange range)
-    : engine_(&engine),
-      file_(std::move(file)),
-      begin_(range.begin / sdk::Mapping::huge_page * sdk::Mapping::huge_page),
-      mapping_(engine.tuning.mmap ? sdk::Mapping::of_file(file_->descriptor()->get(), begin_, range.end - begin_)
-                                  : sdk::Mapping()),
-      unclaimed_{begin_, range.end},
-      remaining_(unclaimed_.size()) {
-  mapping_.advise(MADV_HUGEPAGE);  // Huge pages make both the load and later gathers faster.
+CacheLoad::CacheLoad(std::span<const ChunkRange> ranges, bool maps) : maps_(maps) {
+  constexpr std::uint64_t huge_page = sdk::Mapping::huge_page;
+  constexpr std::uint64_t step = 8 * huge_page;
+  for (const ChunkRange& range : ranges) {
+    for (std::uint64_t offset = range.begin / huge_page * huge_page; offset < range.end; offset += step) {
+      unclaimed_.push_back({LocalChunk::handle_of(*range.chunk), offset, std::min(step, range.end - offset)});
+      remaining_ += unclaimed_.back().size;
+    }
+  }
 }
 
 std::uint64_t CacheLoad::remaining() {
@@ -43,9 +37,7 @@ std::uint64_t CacheLoad::remaining() {
 }
 
 void CacheLoad::wait() {
-  ++waiters_;
-  const sdk::ScopeExit leave([this] { --waiters_; });
-  work(true);  // The loaders may all be busy with another file.
+  work();  // The loaders may all be busy with another table.
   sdk::wait_until(sdk::never, [this](auto time) {
     std::unique_lock lock(mutex_);
     return finished_.wait_for(lock, time, [this] { return remaining_ == 0; });
@@ -54,28 +46,20 @@ void CacheLoad::wait() {
 
 void CacheLoad::abandon() {
   const std::scoped_lock lock(mutex_);
-  remaining_ -= unclaimed_.size();
-  unclaimed_ = {};
+  for (; !unclaimed_.empty(); unclaimed_.pop_back()) {
+    remaining_ -= unclaimed_.back().size;
+  }
 }
 
-bool CacheLoad::should_stand_back() const {
-  return waiters_ == 0 && sdk::Clock::now() - engine_->last_disk_gather.load() < std::chrono::milliseconds(200);
-}
-
-void CacheLoad::work(bool is_leader) {
+void CacheLoad::work() {
   std::unique_lock lock(mutex_);
-  while (unclaimed_.size() != 0) {
-    const bool stands_back = should_stand_back();
-    if (stands_back && !is_leader) {
-      finished_.wait_for(lock, std::chrono::milliseconds(5));
-      continue;
-    }
-    const std::size_t size = std::min(stands_back ? sdk::Mapping::huge_page : chunk, unclaimed_.size());
-    const std::uint64_t offset = std::exchange(unclaimed_.begin, unclaimed_.begin + size);
+  while (!unclaimed_.empty()) {
+    const Step step = std::move(unclaimed_.front());
+    unclaimed_.pop_front();
     lock.unlock();
-    stands_back ? load_gently(offset, size) : load(offset, size, true);
+    load(step);
     lock.lock();
-    remaining_ -= size;
+    remaining_ -= step.size;
     if (remaining_ == 0) {
       finished_.notify_all();
     }
@@ -85,42 +69,18 @@ void CacheLoad::work(bool is_leader) {
   }
 }
 
-// A gather may have to wait for one read, which should take less time than the gather itself. Reads below the size of
-// a huge page leave the file in small ones.
-void CacheLoad::load_gently(std::uint64_t offset, std::size_t size) try {
-  constexpr std::size_t bytes_per_row = 16U << 10U;
-  constexpr std::size_t least_step = 128U << 10U;
-  const std::size_t step =
-      std::clamp(std::bit_floor(engine_->last_disk_rows * bytes_per_row), least_step, std::max(size, least_step));
-  const auto fd = file_->descriptor();
-  for (const std::uint64_t end = offset + size; offset < end; offset += step) {
-    const auto start = sdk::Clock::now();
-    const std::size_t some = std::min(step, end - offset);
-    if (std::byte last{}; some == size) {
-      load(offset, size, false);
-    } else if (posix_fadvise(fd->get(), static_cast<off_t>(offset), static_cast<off_t>(some), POSIX_FADV_WILLNEED) !=
-                   0 ||
-               pread(fd->get(), &last, 1, static_cast<off_t>(offset + some - 1)) != 1) {
+/// Neither way raises SIGBUS on a file that shrinks. Errors are left for the gather that needs the bytes.
+void CacheLoad::load(const Step& step) const try {
+  const auto fd = step.file->descriptor();
+  if (const auto mapping = maps_ ? sdk::Mapping::of_file(fd->get(), step.offset, step.size) : sdk::Mapping()) {
+    mapping.advise(MADV_HUGEPAGE);  // Huge pages make both the load and later gathers faster.
+    if (madvise(mapping.bytes().data(), step.size, sdk::Mapping::populate_read) == 0) {
       return;
     }
-    std::this_thread::sleep_for(std::min<sdk::Clock::duration>(sdk::Clock::now() - start, longest_pause));
   }
-} catch (const Error&) {
-  return;
-}
-
-/// Neither way raises SIGBUS on a file that shrinks. Errors are left for the gather that needs the bytes.
-void CacheLoad::load(std::uint64_t offset, std::size_t size, bool reads_ahead) try {
-  if (std::byte* const start = mapping_ ? &mapping_.bytes()[offset - begin_] : nullptr;
-      start != nullptr && (reads_ahead || madvise(start, size, MADV_RANDOM) == 0) &&
-      madvise(start, size, sdk::Mapping::populate_read) == 0) {
-    madvise(start, size, MADV_DONTNEED);  // The pages stay cached, and no longer count twice in the RSS.
-    return;
-  }
-  const auto fd = file_->descriptor();
-  std::array<std::byte, 128U << 10U> sink{};
-  for (const std::uint64_t end = offset + size; offset < end; offset += sink.size()) {
-    if (pread(fd->get(), sink.data(), sink.size(), static_cast<off_t>(offset)) <= 0) {
+  std::array<std::byte, 128U << 10U> ignored{};
+  for (std::uint64_t offset = step.offset; offset < step.offset + step.size; offset += ignored.size()) {
+    if (pread(fd->get(), ignored.data(), ignored.size(), static_cast<off_t>(offset)) <= 0) {
       return;
     }
   }

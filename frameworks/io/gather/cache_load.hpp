@@ -1,27 +1,23 @@
-// Reading a range of a file into the page cache, in the background.
+// Reading ranges of files into the page cache, in the background.
 #pragma once
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
+
+#include <tenon/io/layout.hpp>
 
 #include "frameworks/io/engine.hpp"
 
 namespace tenon::io {
 
-struct ByteRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  [[nodiscard]] std::uint64_t size() const { return end - begin; }
-};
-
-/// It keeps the handle, and has a mapping of its own, so its `File` may be destroyed at any time.
+/// It keeps the files' handles, and has mappings of its own, so their chunks may be destroyed at any time.
 class CacheLoad {
  public:
-  static std::shared_ptr<CacheLoad> start(Engine& engine, std::shared_ptr<const FileHandle> file, ByteRange range);
-  CacheLoad(const Engine& engine, std::shared_ptr<const FileHandle> file, ByteRange range);
+  static std::shared_ptr<CacheLoad> start(Engine& engine, std::span<const ChunkRange> ranges);
+  CacheLoad(std::span<const ChunkRange> ranges, bool maps);
 
   /// The bytes that have not arrived yet.
   [[nodiscard]] std::uint64_t remaining();
@@ -29,22 +25,20 @@ class CacheLoad {
   void abandon();
 
  private:
-  /// While small gathers need the disk, only the `leader` goes on, in small steps.
-  void work(bool is_leader);
-  [[nodiscard]] bool should_stand_back() const;
-  /// The disk is left alone for half the time.
-  void load_gently(std::uint64_t offset, std::size_t size);
-  void load(std::uint64_t offset, std::size_t size, bool reads_ahead);
+  struct Step {
+    std::shared_ptr<const FileHandle> file;
+    std::uint64_t offset;
+    std::size_t size;
+  };
 
-  const Engine* engine_;  // It waits for its loaders.
-  std::atomic<unsigned> waiters_ = 0;
-  std::shared_ptr<const FileHandle> file_;
-  std::uint64_t begin_;
-  sdk::Mapping mapping_;
+  void work();
+  void load(const Step& step) const;
+
+  bool maps_;
   std::mutex mutex_;
   std::condition_variable finished_;
-  ByteRange unclaimed_;
-  std::uint64_t remaining_;
+  std::deque<Step> unclaimed_;
+  std::uint64_t remaining_ = 0;
 };
 
 }  // namespace tenon::io

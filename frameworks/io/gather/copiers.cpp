@@ -1,15 +1,14 @@
-#include "frameworks/io/gather/copiers.hpp"
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <thread>
 
 #include <tenon/io/component.hpp>
+#include <tenon/sdk/copiers.hpp>
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/system.hpp>
 #include <tenon/sdk/wait.hpp>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
 #include "frameworks/io/params.hpp"
 
 namespace tenon::io {
@@ -163,7 +162,7 @@ class Copiers::Pool : public std::enable_shared_from_this<Pool> {
 
 Copiers::Local::Local(const sdk::Threads& threads, unsigned most) {
   const auto cpus = static_cast<unsigned>(sdk::usable_cpus().size());
-  const unsigned quota = cpu_quota();
+  const unsigned quota = sdk::cpu_quota();
   // Under a quota, CPUs that look idle are not free: spinning would use up the whole job's time.
   pool = std::make_shared<Pool>(threads, std::max(std::min({cpus, quota, most}), 1U), quota >= cpus);
 }

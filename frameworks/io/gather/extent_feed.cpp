@@ -15,23 +15,28 @@ std::optional<Transfer> ExtentFeed::next() {
     return std::nullopt;
   }
   const Extent extent = *waiting_;
-  const auto place = find_room(extent.size);
-  if (!place) {
+  Transfer transfer{.offset = extent.offset, .data = extent.target, .size = extent.size, .padding = extent.padding};
+  if (extent.target != nullptr) {
+    transfer.tag = straight;
+  } else if (const auto place = find_room(extent.size)) {
+    transfer.data = &scratch_[*place];
+    transfer.tag = retired_ + pending_.size();
+    pending_.push_back({.extent = extent, .place = *place, .is_done = false});
+  } else {
     return std::nullopt;
   }
   waiting_.reset();
+  ++reads_;
   bytes_ += extent.size;
-  pending_.push_back({.extent = extent, .place = *place, .is_done = false});
-  return Transfer{.offset = extent.offset,
-                  .data = &scratch_[*place],
-                  .size = extent.size,
-                  .padding = extent.padding,
-                  .tag = reads() - 1};
+  return transfer;
 }
 
 void ExtentFeed::done(std::size_t tag) {
+  if (tag == straight) {
+    return;
+  }
   PendingRead& read = pending_[tag - retired_];
-  planner_.deliver(read.extent, &scratch_[read.place]);
+  Planner::deliver(read.extent, &scratch_[read.place]);
   read.is_done = true;
   for (; !pending_.empty() && pending_.front().is_done; ++retired_) {
     pending_.pop_front();

@@ -17,10 +17,12 @@ class ExtentFeed final : public Feed {
   std::optional<Transfer> next() override;
   void done(std::size_t tag) override;
 
-  [[nodiscard]] std::size_t reads() const { return retired_ + pending_.size(); }
+  [[nodiscard]] std::size_t reads() const { return reads_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
+  static constexpr std::size_t straight = SIZE_MAX;  // The tag of reads that need no scratch memory.
+
   struct PendingRead {
     Extent extent;
     std::size_t place;
@@ -34,6 +36,7 @@ class ExtentFeed final : public Feed {
   std::optional<Extent> waiting_;
   std::deque<PendingRead> pending_;  // Oldest first. A tag counts from the first ever.
   std::size_t retired_ = 0;
+  std::size_t reads_ = 0;
   std::uint64_t bytes_ = 0;
 };
 

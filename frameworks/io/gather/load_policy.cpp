@@ -1,14 +1,21 @@
 #include "frameworks/io/gather/load_policy.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/text.hpp>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
-
 namespace tenon::io {
+namespace {
+
+// What the open tables of this process have loaded. The page cache counts as available memory, so without this each
+// table would push the others out.
+constinit sdk::Budget loaded;
+
+}  // namespace
 
 LoadPolicy::~LoadPolicy() {
   if (load_) {
@@ -16,30 +23,27 @@ LoadPolicy::~LoadPolicy() {
   }
 }
 
-bool LoadPolicy::prepare(const Rows& rows, const RowBatch& asked) {
-  const auto ids = asked.ids();
-  const auto [least, most] = std::ranges::minmax(ids);
-  const ByteRange batch{rows.start(least), rows.start(most) + rows.bytes};
+bool LoadPolicy::prepare(RowRange batch, std::uint64_t bytes) {
   std::unique_lock lock(mutex_);
-  // One batch says nothing about the next, and a single pass through the file gains nothing from the cache.
-  const bool returning = batch.begin < visited_.end && visited_.begin < batch.end;
-  visited_ = {visited_.size() == 0 ? batch.begin : std::min(visited_.begin, batch.begin),
-              std::max(visited_.end, batch.end)};
-  const auto cost = std::min(static_cast<std::uint64_t>(cost_per_id_ * static_cast<double>(ids.size())), batch.size());
+  // One batch says nothing about the next, and a single pass through the table gains nothing from the cache.
+  const bool is_returning = batch.first < visited_.last && visited_.first < batch.last;
+  visited_ = {visited_.size() == 0 ? batch.first : std::min(visited_.first, batch.first),
+              std::max(visited_.last, batch.last)};
+  const auto cost = std::min(static_cast<std::uint64_t>(cost_per_byte_ * static_cast<double>(bytes)),
+                             batch.size() * layout_->traits.row_bytes);
   if (load_ && load_->remaining() == 0) {
     load_.reset();
     spent_ = 0;
   }
-  const bool was_idle = !load_;
-  if (was_idle && returning) {
-    consider_loading(rows, asked.table_bytes(), cost);
-  }
+  const std::vector<ChunkRange> started = !load_ && is_returning ? consider_loading(cost) : std::vector<ChunkRange>();
   const std::shared_ptr<CacheLoad> load = load_;
   lock.unlock();
-  if (load && was_idle) {
-    engine_->log.write(Level::info, fmt::format("loading {} into the page cache", sdk::printable(file_->name())));
+  if (!started.empty()) {
+    engine_->log.write(Level::info, fmt::format("loading {}{} into the page cache",
+                                                sdk::printable(started.front().chunk->file()->name()),
+                                                started.front().chunk == started.back().chunk ? "" : " and others"));
   }
-  if (!load || cost * asked.steps() * 4 < load->remaining()) {
+  if (!load || cost * 4 < load->remaining()) {
     return false;
   }
   load->wait();
@@ -48,28 +52,37 @@ bool LoadPolicy::prepare(const Rows& rows, const RowBatch& asked) {
 
 /// Waiting until the misses have cost as much as the load would halve the gain, so a sixteenth will do. Loading the
 /// same table again takes four times as many misses as the last time.
-void LoadPolicy::consider_loading(const Rows& rows, std::uint64_t table_bytes, std::uint64_t cost) {
+std::vector<ChunkRange> LoadPolicy::consider_loading(std::uint64_t cost) {
+  const auto has_earned = [&](std::uint64_t bytes) { return spent_ + cost >= bytes / 16 << 2 * std::min(loads_, 4U); };
   // Random batches fall a little short of the ends of what they are drawn from.
   const std::uint64_t margin = visited_.size() / 8;
-  const ByteRange range{std::max(visited_.begin - std::min(visited_.begin, margin), rows.offset),
-                        std::min(visited_.end + margin, rows.end())};
-  if (engine_->tuning.cache_share == 0 || spent_ + cost < (range.size() / 16) << (2 * std::min(loads_, 4U))) {
-    return;
+  const RowRange rows{visited_.first - std::min(visited_.first, margin),
+                      std::min(visited_.last + margin, layout_->traits.rows)};
+  if (engine_->tuning.cache_share == 0 || !has_earned(rows.size() * layout_->traits.row_bytes)) {
+    return {};
+  }
+  std::vector<ChunkRange> ranges = layout_->extents(rows.first, rows.last, sdk::Mapping::huge_page);
+  const auto bytes = std::transform_reduce(ranges.begin(), ranges.end(), std::uint64_t{0}, std::plus(),
+                                           std::mem_fn(&ChunkRange::size));
+  if (!has_earned(bytes)) {
+    return {};
   }
   spent_ = 0;
-  // The other parts of a table will want as much.
-  const std::uint64_t parts = std::max<std::uint64_t>(table_bytes / (rows.end() - rows.offset), 1);
-  if (range.size() * parts <= cacheable_bytes() / 100 * engine_->tuning.cache_share) {
-    ++loads_;
-    ++engine_->counters.cache_loads;
-    load_ = CacheLoad::start(*engine_, file_, range);
+  claim_.reset();
+  claim_ = loaded.claim(bytes, sdk::available_memory() / 100 * engine_->tuning.cache_share);
+  if (!claim_) {
+    return {};
   }
+  ++loads_;
+  ++engine_->counters.cache_loads;
+  load_ = CacheLoad::start(*engine_, ranges);
+  return ranges;
 }
 
-void LoadPolicy::charge(std::uint64_t cost, std::size_t id_count) {
+void LoadPolicy::charge(std::uint64_t cost, std::uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
   spent_ += cost;
-  cost_per_id_ = static_cast<double>(cost) / static_cast<double>(id_count);
+  cost_per_byte_ = static_cast<double>(cost) / static_cast<double>(bytes);
 }
 
 }  // namespace tenon::io

@@ -1,40 +1,51 @@
-// Direct reads never warm the page cache, so a part of a file that gathers keep returning to is loaded on purpose.
+// Direct reads never warm the page cache, so the part of a table that gathers keep returning to is loaded on purpose.
 #pragma once
 
 #include <mutex>
 
-#include <tenon/io/rows.hpp>
+#include <tenon/sdk/budget.hpp>
 
 #include "frameworks/io/gather/cache_load.hpp"
 
 namespace tenon::io {
 
-/// Costs are in bytes: those read, plus `io_base_merge_gap` for each request.
+/// The rows from `first` up to `last`.
+struct RowRange {
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+
+  [[nodiscard]] std::uint64_t size() const { return last - first; }
+};
+
+/// Costs are in bytes: those read, plus `io_base_merge_gap` for each request. Thread-safe.
 class LoadPolicy {
  public:
-  LoadPolicy(Engine& engine, std::shared_ptr<const FileHandle> file) : engine_(&engine), file_(std::move(file)) {}
+  /// The arguments must outlast it.
+  LoadPolicy(Engine& engine, const Layout& layout) : engine_(&engine), layout_(&layout) {}
   LoadPolicy(const LoadPolicy&) = delete;
   LoadPolicy& operator=(const LoadPolicy&) = delete;
   /// Abandons a load that is under way.
   ~LoadPolicy();
 
-  /// Before a gather that will miss the cache: starts a load if the misses have earned one, and waits for it if the
-  /// gather would cost a good part of it anyway. Returns whether it waited.
-  bool prepare(const Rows& rows, const RowBatch& asked);
+  /// Before a gather of `bytes` from within `batch` that will miss the page cache. Starts a load if the misses have
+  /// earned one, and waits for it if the gather would cost a good part of it anyway. Returns whether it waited.
+  bool prepare(RowRange batch, std::uint64_t bytes);
 
-  /// After it: what its `id_count` ids cost.
-  void charge(std::uint64_t cost, std::size_t id_count);
+  /// After the gather: what its `bytes` cost.
+  void charge(std::uint64_t cost, std::uint64_t bytes);
 
  private:
-  void consider_loading(const Rows& rows, std::uint64_t table_bytes, std::uint64_t cost);
+  /// Returns what it has started to load.
+  std::vector<ChunkRange> consider_loading(std::uint64_t cost);
 
   Engine* engine_;
-  std::shared_ptr<const FileHandle> file_;
+  const Layout* layout_;
   std::mutex mutex_;
-  ByteRange visited_;        // By the gathers that missed.
-  std::uint64_t spent_ = 0;  // Since the last load, or the last look at the memory.
-  double cost_per_id_ = 0;   // In the last of them.
+  RowRange visited_;          // By the gathers that missed.
+  std::uint64_t spent_ = 0;   // Since the last load, or the last look at the memory.
+  double cost_per_byte_ = 0;  // In the last of them.
   unsigned loads_ = 0;
+  sdk::Budget::Claim claim_;
   std::shared_ptr<CacheLoad> load_;
 };
 

@@ -342,6 +342,13 @@ Client::Client(const Context& context, const std::string& component, const std::
   ca_file_ = !ca_file_.empty() ? ca_file_ : !ca_file.empty() ? ca_file : authorities_of_node();
 }
 
+Client::Use::~Use() {
+  constexpr std::size_t kept = 2;  // A program that opens one object after the other then needs no new handshake.
+  if (--client_->users_ == 0) {
+    client_->handles_.trim(kept);
+  }
+}
+
 void Client::note_leftover(const std::exception& cause) const {
   const auto* const error = dynamic_cast<const Error*>(&cause);
   if (error == nullptr || (error->code() != Code::not_found && error->code() != Code::permission_denied)) {

@@ -1,27 +1,34 @@
 #include "frameworks/table/cache/change_check.hpp"
 
-#include <tenon/sdk/table_parts.hpp>
+#include <algorithm>
 
 namespace tenon::table {
+namespace {
+
+std::vector<std::uint64_t> bounds_of(const RowSource& source, std::uint64_t rows) {
+  std::vector<std::uint64_t> bounds = source.part_starts();
+  bounds.insert(bounds.end(), {0, rows});
+  std::ranges::sort(bounds);
+  bounds.erase(std::unique(bounds.begin(), bounds.end()), bounds.end());
+  return bounds;
+}
+
+}  // namespace
 
 ChangeCheck::ChangeCheck(std::shared_ptr<const RowSource> source, const io::Rows& rows)
-    : source_(std::move(source)), rows_(rows), bounds_(source_->part_starts()) {
-  bounds_.insert(bounds_.end(), {0, rows.count});
-  std::ranges::sort(bounds_);
-  bounds_.erase(std::unique(bounds_.begin(), bounds_.end()), bounds_.end());
-}
+    : source_(std::move(source)), rows_(rows), parts_(bounds_of(*source_, rows.count)) {}
 
 template <class Item, class RowsOf>
 void ChangeCheck::check(std::span<const Item> kept, std::span<const Item> fetched, RowsOf rows_of) const {
-  std::vector<bool> is_seen(bounds_.size() - 1);
+  std::vector<bool> is_seen(parts_.size());
   std::vector<std::int64_t> ids;  // One for each part that has been seen.
   const auto see = [&](std::span<const Item> items) {
     for (std::size_t i = 0; i < items.size() && ids.size() < is_seen.size(); ++i) {
       const auto [first, last] = rows_of(items[i]);
-      for (std::size_t part = part_of(bounds_, first); bounds_[part] <= last; ++part) {
+      for (std::size_t part = parts_.part_of(first); parts_.first_row(part) <= last; ++part) {
         if (!is_seen[part]) {
           is_seen[part] = true;
-          ids.push_back(static_cast<std::int64_t>(std::max(first, bounds_[part])));
+          ids.push_back(static_cast<std::int64_t>(std::max(first, parts_.first_row(part))));
         }
       }
     }

@@ -1,6 +1,7 @@
 // Making sure that rows which were kept are still those of their source.
 #pragma once
 
+#include <tenon/io/parts.hpp>
 #include <tenon/table/component.hpp>
 
 namespace tenon::table {
@@ -21,7 +22,7 @@ class ChangeCheck {
 
   std::shared_ptr<const RowSource> source_;
   io::Rows rows_;
-  std::vector<std::uint64_t> bounds_;
+  Parts parts_;
 };
 
 }  // namespace tenon::table

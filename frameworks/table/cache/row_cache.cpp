@@ -7,7 +7,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
+#include <tenon/sdk/limits.hpp>
+
 #include "frameworks/table/params.hpp"
 
 namespace tenon::table {
@@ -132,7 +133,7 @@ class RowCache::Lookup {
 RowCache::Shards::Shards(std::size_t setting, bool is_default) {
   constexpr std::size_t least_shard = 4U << 20U;
   constexpr std::size_t most_shards = 256;
-  const std::size_t capacity = is_default ? std::min<std::size_t>(setting, io::cacheable_bytes() / 32) : setting;
+  const std::size_t capacity = is_default ? std::min<std::size_t>(setting, sdk::available_memory() / 32) : setting;
   const std::size_t count = std::bit_floor(std::clamp<std::size_t>(capacity / least_shard, 1, most_shards));
   while (size() < count) {
     emplace_back(capacity / count);

@@ -4,9 +4,9 @@
 #include <deque>
 #include <mutex>
 
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/table/component.hpp>
 
-#include "frameworks/io/gather/copiers.hpp"
 #include "frameworks/table/cache/sieve.hpp"
 
 namespace tenon::table {

@@ -4,9 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <tenon/accelerator/component.hpp>
 #include <tenon/sdk/bytes.hpp>
-
-#include "frameworks/accelerator/absence.hpp"
 
 namespace tenon::table {
 namespace {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <tenon/accelerator/component.hpp>
+#include <tenon/sdk/batch_checks.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/text.hpp>
 
-#include "frameworks/io/gather/checks.hpp"
-#include "frameworks/io/gather/copiers.hpp"
 #include "frameworks/table/device/buffers.hpp"
 
 namespace tenon::table {

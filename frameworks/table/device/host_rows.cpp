@@ -9,25 +9,17 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/system.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/threads.hpp>
-
-#include "frameworks/io/gather/cgroup_limits.hpp"
+#include <tenon/sdk/wait.hpp>
 
 namespace tenon::table {
 namespace {
 
 constexpr std::uint64_t step_bytes = 16U << 20U;
 constexpr double mib = 1U << 20U;
-
-void require_room(std::uint64_t bytes) {
-  if (const std::uint64_t room = io::cacheable_bytes() / 10 * 9; bytes > room) {
-    throw Error(Code::out_of_memory,
-                fmt::format("it needs {:.0f} MiB of host memory, and the node and the job's cgroup can spare {:.0f}",
-                            static_cast<double>(bytes) / mib, static_cast<double>(room) / mib));
-  }
-}
 
 /// Unlike the page cache, those do not count as available.
 std::uint64_t bytes_on_tmpfs(const OpenMember& member) {
@@ -59,55 +51,39 @@ sdk::Mapping required(sdk::Mapping mapping, std::uint64_t bytes) {
 }  // namespace
 
 HostRows::HostRows(const OpenMember& member)
-    : HostRows(member, member.segments().empty() || std::ranges::any_of(member.segments(), [](const Segment& it) {
-                         return it.object.file() == nullptr;
-                       })) {}
+    : HostRows(member,
+               member.layout() == nullptr || member.layout()->plain().empty() || !member.layout()->traits.is_local) {}
 
 HostRows::HostRows(const OpenMember& member, bool copies) : is_copy(copies) {
   if (!is_copy) {
-    map(member);
+    map(*member.layout());
     const std::uint64_t bytes =
         std::transform_reduce(regions.begin(), regions.end(), std::uint64_t{0}, std::plus(), std::ranges::size);
-    require_room(bytes - std::min(bytes, bytes_on_tmpfs(member)));
+    sdk::require_memory(bytes - std::min(bytes, bytes_on_tmpfs(member)));
     return;
   }
   const std::uint64_t bytes = member.rows() * member.row_bytes();
-  require_room(bytes);
+  sdk::require_memory(bytes);
   regions = {mappings.emplace_back(required(sdk::Mapping::scratch(bytes), bytes)).bytes()};
   runs = {{0, 0, 0, member.row_bytes()}};
 }
 
 // What lies between two segments, such as another column, is left out unless it is small.
-void HostRows::map(const OpenMember& member) {
-  const std::vector<Segment>& segments = member.segments();
-  std::vector<std::size_t> order;  // Of the segments that have rows, by object and offset.
-  std::uint64_t row = 0;
-  for (std::size_t i = 0; i < segments.size(); row += segments[i++].rows.value_or(0)) {
-    runs.push_back({SIZE_MAX, 0, row, segments[i].stride == 0 ? member.row_bytes() : segments[i].stride});
-    if (segments[i].rows != 0) {
-      order.push_back(i);
-    }
-  }
-  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(segments[i].object.key(), segments[i].offset); });
+void HostRows::map(const io::Layout& layout) {
   const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  const void* object = nullptr;
-  std::uint64_t begin = 0;
-  for (const std::size_t i : order) {
-    const Segment& it = segments[i];
-    const bool is_new_object = std::exchange(object, it.object.key()) != it.object.key();
-    if (is_new_object) {
-      mappings.push_back(required(it.object.file()->map(it.object.size()), it.object.size()));
+  const std::vector<io::ChunkRange> extents = layout.extents(0, layout.traits.rows, step_bytes);
+  for (const io::Chunk* chunk = nullptr; const io::ChunkRange& extent : extents) {
+    if (std::exchange(chunk, extent.chunk) != extent.chunk) {
+      mappings.push_back(required(chunk->map(), chunk->size()));
     }
-    if (is_new_object || it.offset > begin + regions.back().size() + step_bytes) {
-      begin = it.offset / page * page;
-      regions.emplace_back();
-    }
-    const std::uint64_t end = io::Rows{it.offset, member.row_bytes(), it.rows.value_or(0), it.stride}.end();
-    regions.back() = mappings.back().bytes().subspan(begin, std::max(regions.back().size(), end - begin));
-    runs[i].region = regions.size() - 1;
-    runs[i].offset = it.offset - begin;
+    regions.push_back(mappings.back().bytes().first(extent.end).subspan(extent.begin / page * page));
   }
-  std::erase_if(runs, [](const Run& run) { return run.region == SIZE_MAX; });
+  const auto start_of = [](const io::ChunkRange& extent) { return std::pair(extent.chunk->number(), extent.begin); };
+  for (std::uint64_t row = 0; const auto& [chunk, rows] : layout.plain()) {
+    const auto extent = std::ranges::upper_bound(extents, std::pair(chunk->number(), rows.offset), {}, start_of) - 1;
+    runs.push_back({static_cast<std::size_t>(extent - extents.begin()), rows.offset - extent->begin / page * page,
+                    std::exchange(row, row + rows.count), rows.step()});
+  }
 }
 
 bool HostRows::can_watch(const OpenMember& member) { return bytes_on_tmpfs(member) == 0; }
@@ -147,8 +123,12 @@ void HostRows::load(const Context& context, const OpenMember& member) {
   // Where the kernel cannot populate a mapping, the driver does so as it registers it.
   sdk::Threads(context).for_each(steps.size(), reads_at_once, [&](std::size_t i) {
     sdk::interruption_point();
-    is_copy ? member.read({&steps[i], 1})
-            : (void)madvise(steps[i].into.data(), steps[i].into.size(), sdk::Mapping::populate_read);
+    if (!is_copy) {
+      madvise(steps[i].into.data(), steps[i].into.size(), sdk::Mapping::populate_read);
+      return;
+    }
+    sdk::require_memory(regions.front().size() - std::min(regions.front().size(), (i + reads_at_once) * step_bytes));
+    member.read_uncached({&steps[i], 1});
   });
 }
 

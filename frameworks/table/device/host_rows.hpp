@@ -36,7 +36,7 @@ struct HostRows {
 
  private:
   HostRows(const OpenMember& member, bool copies);
-  void map(const OpenMember& member);
+  void map(const io::Layout& layout);
 
   std::vector<io::FileStatus> watched_;
 };

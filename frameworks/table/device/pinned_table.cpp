@@ -6,8 +6,7 @@
 #include <random>
 
 #include <tenon/accelerator/component.hpp>
-
-#include "frameworks/accelerator/params.hpp"
+#include <tenon/accelerator/params.hpp>
 
 namespace tenon::table {
 namespace {

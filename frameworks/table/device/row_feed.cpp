@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include <tenon/accelerator/component.hpp>
+#include <tenon/accelerator/params.hpp>
 #include <tenon/sdk/bytes.hpp>
-
-#include "frameworks/accelerator/params.hpp"
 
 namespace tenon::table {
 
@@ -23,7 +22,7 @@ std::size_t StagingSizes::piece_rows(std::size_t rows, std::size_t row_bytes) co
 RowFeed::RowFeed(const OpenMember& member, RowBatch batch, std::size_t piece_rows, std::size_t uncached_batch)
     : member_(&member), batch_(std::move(batch)) {
   const std::size_t pieces = uncached_batch / (piece_rows * batch_.row_bytes());
-  if (batch_.size() <= piece_rows || pieces < 2 || member.files().empty() || member.is_cached(batch_)) {
+  if (batch_.size() <= piece_rows || pieces < 2 || member.files().empty() || member.is_resident(batch_)) {
     return;
   }
   window_rows_ = pieces * piece_rows;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "frameworks/io/gather/checks.hpp"
+#include <tenon/sdk/batch_checks.hpp>
+
 #include "frameworks/table/device/buffers.hpp"
 
 namespace tenon::table {

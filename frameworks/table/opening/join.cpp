@@ -4,11 +4,12 @@
 
 #include <fmt/format.h>
 
-#include <tenon/sdk/table_parts.hpp>
+#include <tenon/io/parts.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/threads.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 
-#include "frameworks/table/rows/segment_rows.hpp"
+#include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
 namespace {
@@ -25,21 +26,18 @@ void append(std::vector<std::uint64_t>& bounds, std::uint64_t count) {
 class JoinedRows final : public RowSource {
  public:
   /// With `value_bounds`, the rows are the ranges of a ragged table, and part p has the values from `value_bounds[p]`.
-  explicit JoinedRows(const Context& context, std::vector<std::uint64_t> value_bounds = {})
-      : threads_(context), value_bounds_(std::move(value_bounds)) {}
-
-  void add(std::shared_ptr<const RowSource> part, std::uint64_t rows) {
-    append(bounds_, rows);
-    parts_.push_back(std::move(part));
-  }
-
-  [[nodiscard]] std::uint64_t rows() const { return bounds_.back(); }
+  JoinedRows(const Context& context, std::vector<std::shared_ptr<const RowSource>> sources,
+             std::vector<std::uint64_t> bounds, std::vector<std::uint64_t> value_bounds = {})
+      : threads_(context),
+        value_bounds_(std::move(value_bounds)),
+        sources_(std::move(sources)),
+        parts_(std::move(bounds)) {}
 
   void gather(const RowBatch& batch) const override {
-    const auto shares = batch.within(rows() * batch.row_bytes()).split(bounds_);
+    const auto shares = parts_.split(batch);
     threads_.for_each(shares.size(), parts_at_once, [&](std::size_t i) {
       const auto& [part, share] = shares[i];
-      parts_[part]->gather(share);
+      sources_[part]->gather(share);
       if (!value_bounds_.empty()) {
         shift_ranges(share, value_bounds_[part], value_bounds_[part + 1] - value_bounds_[part]);
       }
@@ -51,40 +49,36 @@ class JoinedRows final : public RowSource {
       RowSource::read(rows, ranges);
       return;
     }
-    const auto shares = ranges_by_part(ranges, bounds_, rows.bytes);
+    const auto shares = parts_.split(ranges, rows.bytes);
     threads_.for_each(shares.size(), parts_at_once, [&](std::size_t i) {
       const auto& [part, share] = shares[i];
-      parts_[part]->read({.bytes = rows.bytes, .count = bounds_[part + 1] - bounds_[part]}, share);
+      sources_[part]->read({.bytes = rows.bytes, .count = parts_.rows_in(part)}, share);
     });
   }
 
-  [[nodiscard]] bool is_cached(const RowBatch& batch) const override {
-    return std::ranges::all_of(batch.split(bounds_),
-                               [this](const auto& it) { return parts_[it.first]->is_cached(it.second); });
-  }
-
   [[nodiscard]] bool allows_row_cache() const override {
-    return std::ranges::all_of(parts_, &RowSource::allows_row_cache);
+    return std::ranges::all_of(sources_, &RowSource::allows_row_cache);
   }
 
   [[nodiscard]] std::vector<std::uint64_t> part_starts() const override {
-    std::vector<std::uint64_t> starts(bounds_.begin(), bounds_.end() - 1);
+    std::vector<std::uint64_t> starts;
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      std::ranges::transform(parts_[part]->part_starts(), std::back_inserter(starts),
-                             [&](std::uint64_t start) { return bounds_[part] + start; });
+      starts.push_back(parts_.first_row(part));
+      std::ranges::transform(sources_[part]->part_starts(), std::back_inserter(starts),
+                             [&](std::uint64_t start) { return parts_.first_row(part) + start; });
     }
     return starts;
   }
 
   void require_unchanged(const RowBatch& batch) const override {
-    const auto shares = batch.split(bounds_);
+    const auto shares = parts_.split(batch);
     threads_.for_each(shares.size(), parts_at_once,
-                      [&](std::size_t i) { parts_[shares[i].first]->require_unchanged(shares[i].second); });
+                      [&](std::size_t i) { sources_[shares[i].first]->require_unchanged(shares[i].second); });
   }
 
   [[nodiscard]] std::string version() const override {
     std::string all;
-    for (const auto& part : parts_) {
+    for (const auto& part : sources_) {
       all += part->version();
     }
     return all.empty() ? "" : sdk::digest(all);
@@ -93,18 +87,20 @@ class JoinedRows final : public RowSource {
  private:
   sdk::Threads threads_;
   std::vector<std::uint64_t> value_bounds_;
-  std::vector<std::shared_ptr<const RowSource>> parts_;
-  std::vector<std::uint64_t> bounds_{0};
+  std::vector<std::shared_ptr<const RowSource>> sources_;
+  Parts parts_;
 };
 
 Ragged join_ranges(const Context& context, const std::vector<Member>& parts, std::vector<std::uint64_t> value_bounds) {
-  const auto ranges = std::make_shared<JoinedRows>(context, std::move(value_bounds));
+  std::vector<std::shared_ptr<const RowSource>> sources;
+  std::vector<std::uint64_t> bounds{0};
   for (const Member& part : parts) {
     if (part.ragged) {
-      ranges->add(part.ragged->ranges, part.ragged->rows);
+      sources.push_back(part.ragged->ranges);
+      append(bounds, part.ragged->rows);
     }
   }
-  return {ranges->rows(), ranges};
+  return {bounds.back(), std::make_shared<JoinedRows>(context, sources, bounds, std::move(value_bounds))};
 }
 
 std::string describe_rows(const Member& it) {
@@ -137,17 +133,21 @@ Member join(const Context& context, std::vector<Member> parts, std::string name)
   if (parts.front().ragged) {
     whole.ragged = join_ranges(context, parts, bounds);
   }
-  if (std::ranges::none_of(parts, [](const Member& it) { return it.source != nullptr; })) {
+  if (std::ranges::any_of(parts, [](const Member& part) { return part.source != nullptr; })) {
+    std::vector<std::shared_ptr<const RowSource>> sources;
+    for (const Member& part : parts) {
+      sources.push_back(part.source ? part.source : std::make_shared<StoredRows>(context, layout_of(part)));
+    }
+    whole.source = std::make_shared<JoinedRows>(context, std::move(sources), bounds);
+  } else if (std::ranges::any_of(parts, [](const Member& part) { return part.layout != nullptr; })) {
+    std::vector<std::shared_ptr<const io::Layout>> layouts;
+    std::ranges::transform(parts, std::back_inserter(layouts), layout_of);
+    whole.layout = io::joined_layout(std::move(layouts));
+  } else {
     for (Member& part : parts) {
       std::ranges::move(part.segments, std::back_inserter(whole.segments));
     }
-    return whole;
   }
-  const auto rows = std::make_shared<JoinedRows>(context);
-  for (const Member& part : parts) {
-    rows->add(rows_of(context, part), part.shape.front());
-  }
-  whole.source = rows;
   return whole;
 }
 

@@ -7,7 +7,7 @@
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/table/opening/pattern.hpp"
-#include "frameworks/table/rows/segment_rows.hpp"
+#include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
 namespace {

@@ -101,7 +101,7 @@ std::optional<std::vector<SourceFile>> with_saved_datasets(const Context& contex
 OpenSource open_files(const Context& context, std::span<const std::string> sources, std::span<const SourceFile> files,
                       const OpenOptions& options, Use use) {
   if (files.size() == 1) {
-    OpenSource only = open_source(context, files.front(), options, use, false);
+    OpenSource only = open_source(context, files.front(), options, use);
     if (use != Use::listing) {
       naming(only.name, [&] { require_members_in_sequence({&only, 1}, options.member, false); });
     }
@@ -110,7 +110,7 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
   std::vector<OpenSource> parts(files.size());
   sdk::Threads(context).for_each(parts.size(), parts_at_once, [&](std::size_t i) {
     sdk::interruption_point();
-    parts[i] = open_source(context, files[i], options, use, true);
+    parts[i] = open_source(context, files[i], options, use);
   });
   OpenSource whole{.name = name_of(sources), .files = {}, .members = {}};
   // The lists of one part may happen to be equally long.

@@ -66,9 +66,6 @@ storage::Reader Location::open_sibling(const Context& context, std::string_view 
   if (const std::string cause = detail::why_not_data(head_of(sibling)); !cause.empty()) {
     refuse(fmt::format("{}: {}", sdk::printable(sibling.uri()), cause));
   }
-  if (sibling.file() != nullptr) {
-    sibling.file()->close_if_scarce();
-  }
   return sibling;
 }
 
@@ -79,8 +76,7 @@ std::string Location::file_name() const {
 
 std::string Location::in_python() const { return sdk::python_string(uri.scheme == "file" ? uri.path : uri.text); }
 
-OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use,
-                       bool is_part) {
+OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use) {
   Location location{.given = source.name,
                     .uri = storage::Uri::parse(source.name),
                     .layout = options.layout ? &*options.layout : nullptr,
@@ -97,9 +93,6 @@ OpenSource open_source(const Context& context, const SourceFile& source, const O
     location.file = &file;
     location.head = head;
     opened.members = naming(opened.name, [&] { return open_by_content(context, location); });
-    if (is_part && file.file() != nullptr) {
-      file.file()->close_if_scarce();
-    }
   }
   std::set<const void*> known{opened.files.empty() ? nullptr : opened.files.front().key()};
   for (const Member& member : opened.members) {

@@ -18,9 +18,8 @@ struct SourceFile {
   bool must_be_whole = false;  ///< As in `Location`.
 };
 
-/// Unless it is for a listing, it has exactly one member, which can be read. One of very many is told so by `is_part`.
-OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use,
-                       bool is_part);
+/// Unless it is for a listing, it has exactly one member, which can be read.
+OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use);
 
 /// The same for any sources, whose parts are opened side by side and joined.
 OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,

@@ -1,49 +1,53 @@
 #include <algorithm>
 
 #include <tenon/sdk/bytes.hpp>
-#include <tenon/sdk/file_rows.hpp>
+#include <tenon/table/component.hpp>
 
 namespace tenon::table {
-
-bool RowSource::gather_if_cached(const RowBatch& batch) const {
-  if (!is_cached(batch)) {
-    return false;
-  }
-  gather(batch);
-  return true;
-}
 
 void RowSource::require_unchanged(const RowBatch& batch) const {
   std::vector<std::byte> rows(batch.bytes());
   gather(batch.into(rows));
 }
 
+// Whole rows go straight to their places. Those that a range cuts go through a buffer of bounded size.
 void RowSource::read(const io::Rows& rows, std::span<const io::Read> ranges) const {
+  constexpr std::size_t most_ids = 1U << 20U;
+  constexpr std::size_t most_buffered = 16U << 20U;
   std::vector<std::int64_t> ids;
-  std::vector<std::size_t> starts;
-  for (const auto& [offset, into] : ranges) {
-    starts.push_back(ids.size() * rows.bytes + offset % rows.bytes);
-    for (std::uint64_t row = offset / rows.bytes; row * rows.bytes < offset + into.size(); ++row) {
-      ids.push_back(static_cast<std::int64_t>(row));
+  std::vector<std::byte*> targets;
+  std::vector<std::pair<std::size_t, io::Read>> cut;  // The position in `ids`, and what is wanted of that row.
+  const auto flush = [&] {
+    std::vector<std::byte> buffer(cut.size() * rows.bytes);
+    for (std::size_t i = 0; i < cut.size(); ++i) {
+      targets[cut[i].first] = &buffer[i * rows.bytes];
+    }
+    gather(RowBatch("a range", rows.count, rows.bytes, ids).redirected(targets));
+    for (const auto& [position, part] : cut) {
+      sdk::copy_bytes({targets[position] + part.offset, part.into.size()}, part.into);
+    }
+    ids.clear();
+    targets.clear();
+    cut.clear();
+  };
+  for (auto [offset, into] : ranges) {
+    auto id = static_cast<std::int64_t>(offset / rows.bytes);
+    for (std::uint64_t in_row = offset % rows.bytes; !into.empty(); in_row = 0) {
+      if (ids.size() == most_ids || cut.size() * rows.bytes >= most_buffered) {
+        flush();
+      }
+      const auto part = into.first(std::min<std::uint64_t>(rows.bytes - in_row, into.size()));
+      if (part.size() != rows.bytes) {
+        cut.push_back({ids.size(), {in_row, part}});
+      }
+      ids.push_back(id++);
+      targets.push_back(part.data());
+      into = into.subspan(part.size());
     }
   }
-  std::vector<std::byte> whole(ids.size() * rows.bytes);
-  gather(RowBatch("a range", rows.count, rows.bytes, ids, whole));
-  for (std::size_t i = 0; i < ranges.size(); ++i) {
-    sdk::copy_bytes(std::span(whole).subspan(starts[i], ranges[i].into.size()), ranges[i].into);
+  if (!ids.empty()) {
+    flush();
   }
-}
-
-bool FileRows::is_cached(const RowBatch& batch) const try {
-  constexpr std::size_t most_samples = 32;
-  const std::size_t samples = std::min(batch.size() / 256 + 1, most_samples);
-  bool is_all = file_.file() != nullptr;
-  for (std::size_t i = 0; is_all && i < samples; ++i) {
-    is_all = file_.file()->is_cached(offset_of(static_cast<std::uint64_t>(batch.ids()[i * batch.size() / samples])));
-  }
-  return is_all;
-} catch (const Error& error) {
-  return error.code() == Code::interrupted ? throw : false;
 }
 
 }  // namespace tenon::table

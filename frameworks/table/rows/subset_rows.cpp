@@ -15,7 +15,6 @@ class SubsetRows final : public RowSource {
       : whole_(std::move(whole)), rows_(rows), subset_(std::move(subset)) {}
 
   void gather(const RowBatch& batch) const override { whole_->gather(in_whole(batch)); }
-  [[nodiscard]] bool is_cached(const RowBatch& batch) const override { return whole_->is_cached(in_whole(batch)); }
 
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
     if (subset_.ids) {

@@ -34,7 +34,7 @@ std::string sample_of(const OpenMember& member) {
     ranges.push_back(
         {boundary(size - each, i, places - 1), std::as_writable_bytes(std::span(sample)).subspan(i * each, each)});
   }
-  member.read(ranges);
+  member.read_uncached(ranges);
   return sdk::digest(sample);
 }
 

@@ -1,15 +1,13 @@
 #include <fmt/format.h>
 
+#include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/shard_info.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/table/component.hpp>
-
-#include "frameworks/transport/wire.hpp"
+#include <tenon/transport/server.hpp>
 
 namespace tenon::table {
 namespace {
-
-namespace wire = transport::wire;
 
 // Later versions may add fields at the end. Any other change takes another tag.
 constexpr std::string_view tag = "tenon table 1\n";
@@ -17,8 +15,8 @@ constexpr std::string_view tag = "tenon table 1\n";
 /// A name only where the type string does not tell the type.
 const std::string& stated(const DType& dtype) { return DType(dtype.descr()) == dtype ? dtype.descr() : dtype.name(); }
 
-ShardInfo parse(wire::Fields fields) {
-  ShardInfo it{.dtype = fields.text(wire::max_metadata)};
+ShardInfo parse(sdk::Fields fields) {
+  ShardInfo it{.dtype = fields.text(SIZE_MAX)};
   for (std::uint64_t left = fields.number(); left != 0; --left) {
     it.row_shape.push_back(fields.number());
   }
@@ -50,15 +48,15 @@ std::string ranges_region(std::string_view table) {
 }
 
 std::string ShardInfo::encode() const {
-  std::string text = std::string(tag) + wire::pack(stated(dtype), row_shape.size());
+  std::string text = std::string(tag) + sdk::pack(stated(dtype), row_shape.size());
   for (const std::uint64_t extent : row_shape) {
-    wire::append(text, extent);
+    sdk::append(text, extent);
   }
-  text += wire::pack(part.index, part.count, rows, version, sample, source, slice.has_value());
-  text += slice ? wire::pack(slice->first_row, slice->table_rows) : "";
-  text += wire::pack(object, is_ragged, allows_row_cache, file_starts.size());
+  text += sdk::pack(part.index, part.count, rows, version, sample, source, slice.has_value());
+  text += slice ? sdk::pack(slice->first_row, slice->table_rows) : "";
+  text += sdk::pack(object, is_ragged, allows_row_cache, file_starts.size());
   for (const std::uint64_t start : file_starts) {
-    wire::append(text, start);
+    sdk::append(text, start);
   }
   return text;
 }
@@ -68,11 +66,11 @@ ShardInfo ShardInfo::decode(std::string_view metadata, std::uint64_t size) {
     throw Error(Code::bad_format, "that is plain memory, or a table of a later version of Tenon");
   }
   try {
-    ShardInfo it = parse(wire::Fields(metadata.substr(tag.size())));
+    ShardInfo it = parse(sdk::Fields(metadata.substr(tag.size())));
     std::uint64_t bytes = 0;
     if (__builtin_mul_overflow(it.row_bytes(), it.rows, &bytes) || bytes != size || it.part.index >= it.part.count ||
         it.part.count > max_parts) {
-      wire::malformed();
+      sdk::malformed();
     }
     return it;
   } catch (const std::runtime_error&) {

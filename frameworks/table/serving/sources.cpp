@@ -49,7 +49,7 @@ class Slice final : public transport::Source {
     for (io::Read& range : shifted) {
       range.offset += first_row_ * member_->row_bytes();
     }
-    reading(*member_, "", [&] { member_->read(shifted); });
+    reading(*member_, "", [&] { member_->read_uncached(shifted); });
   }
 
   void gather(const io::Rows& rows, const RowBatch& batch) override {
@@ -75,7 +75,7 @@ class Slice final : public transport::Source {
       const RowBatch batch(member_->name(), member_->rows(), member_->row_bytes(), std::span(ids).first(count));
       reading(*member_, "", [&] {
         member_->source()->require_unchanged(batch);
-        member_->read(std::vector<io::Read>{{first_row_ * member_->row_bytes(), {&first, 1}}});
+        member_->read_uncached(std::vector<io::Read>{{first_row_ * member_->row_bytes(), {&first, 1}}});
       });
     }
     for (const auto& [path, inode] : inodes_) {
@@ -113,7 +113,7 @@ class Checksums final : public transport::Source {
   void compute_next() {
     const std::uint64_t offset = known_.size() / checksum_bytes * checksum_block;
     std::string block(std::min(checksum_block, member_->rows() * member_->row_bytes() - offset), '\0');
-    member_->read(std::vector<io::Read>{{offset, std::as_writable_bytes(std::span(block))}});
+    member_->read_uncached(std::vector<io::Read>{{offset, std::as_writable_bytes(std::span(block))}});
     known_ += sdk::sha256(block);
   }
 

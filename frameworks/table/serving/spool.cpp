@@ -9,7 +9,6 @@
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
 
-#include "frameworks/storage/params.hpp"
 #include "frameworks/table/cache/change_check.hpp"
 #include "frameworks/table/params.hpp"
 #include "frameworks/table/serving/sources.hpp"
@@ -23,6 +22,11 @@ constexpr std::uint64_t step_bytes = 32U << 20U;
 void explain(const Context& context, const OpenMember& member, const std::string& cause) {
   context.log(Component::framework_name)
       .write(Level::info, sdk::printable(member.name()) + " is not all kept on disk: " + cause);
+}
+
+/// Between bytes that one request fetches. The member has a remote file.
+std::uint64_t gap_of(const OpenMember& member) {
+  return std::ranges::find(member.files(), nullptr, &storage::Reader::file)->chunk()->service()->costs.max_gap;
 }
 
 /// The spool is a sparse file. Once it is full, what it lacks is served straight from the source.
@@ -211,11 +215,11 @@ class Spooled final : public transport::Source {
   Context context_;
   std::shared_ptr<Source> slice_;
   std::shared_ptr<const OpenMember> member_;
-  ChangeCheck check_{member_->source(), member_->layout()};
+  ChangeCheck check_{member_->source(), member_->shape_of_rows()};
   std::uint64_t start_;
   std::uint64_t size_;
   std::uint64_t most_ = context_.get(Component::framework_name, params::spool);
-  std::uint64_t gap_blocks_ = context_.get("storage", storage::params::merge_gap) / block_bytes;
+  std::uint64_t gap_blocks_ = gap_of(*member_) / block_bytes;
   std::atomic<bool> is_full_ = false;
   std::mutex mutex_;
   std::condition_variable arrived_;

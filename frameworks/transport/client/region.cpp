@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/wait.hpp>
 
-#include "frameworks/io/gather/checks.hpp"
 #include "frameworks/transport/bounds.hpp"
 #include "frameworks/transport/client/peer_state.hpp"
 #include "frameworks/transport/client/transfer.hpp"

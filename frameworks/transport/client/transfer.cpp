@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include <tenon/sdk/bytes.hpp>
-
-#include "frameworks/io/gather/row_copy.hpp"
+#include <tenon/sdk/row_copy.hpp>
 
 namespace tenon::transport {
 namespace {

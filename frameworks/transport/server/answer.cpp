@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/row_copy.hpp>
 
-#include "frameworks/io/gather/row_copy.hpp"
 #include "frameworks/transport/bounds.hpp"
 #include "frameworks/transport/net/socket.hpp"
 
@@ -28,7 +28,7 @@ std::span<const T> array_in(const wire::Fields& fields, std::size_t most) {
 
 }  // namespace
 
-Answer::Answer(wire::Kind kind, HostedPtr region, wire::Fields fields, std::size_t chunk, Budget& batches)
+Answer::Answer(wire::Kind kind, HostedPtr region, wire::Fields fields, std::size_t chunk, sdk::Budget& batches)
     : region_(std::move(region)), batches_(&batches) {
   if (kind == wire::Kind::gather) {
     rows_ = {.offset = fields.number(), .bytes = fields.number(), .count = fields.number()};

@@ -11,7 +11,7 @@ namespace tenon::transport {
 class Answer {
  public:
   /// Checks every range or id, which are the rest of `fields`. Those must outlast it.
-  Answer(wire::Kind kind, HostedPtr region, wire::Fields fields, std::size_t chunk, Budget& batches);
+  Answer(wire::Kind kind, HostedPtr region, wire::Fields fields, std::size_t chunk, sdk::Budget& batches);
 
   [[nodiscard]] std::uint64_t unsent() const { return unsent_; }
   [[nodiscard]] bool is_finished() const { return unsent_ == 0; }
@@ -37,7 +37,7 @@ class Answer {
   void adapt(std::size_t produced, double seconds);
 
   HostedPtr region_;
-  Budget* batches_;
+  sdk::Budget* batches_;
   io::Rows rows_{.bytes = 1};
   std::optional<RowBatch> batch_;  // The rows that are still to be produced.
   std::span<const Range> ranges_;
@@ -45,7 +45,7 @@ class Answer {
   std::uint64_t unsent_ = 0;
   std::size_t step_ = 0;
   std::size_t steps_per_batch_ = 1;
-  Budget::Claim claim_;
+  sdk::Budget::Claim claim_;
   Scratch scratch_;
   std::span<const std::byte> ready_;
 };

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/text.hpp>
 
-#include "frameworks/io/gather/cgroup_limits.hpp"
 #include "frameworks/transport/bounds.hpp"
 
 namespace tenon::transport {
@@ -36,10 +36,12 @@ HostedRegion HostedRegion::shared(RegionInfo info) {
   if (size == 0) {
     return region;
   }
-  // The system would grant any size, and kill the process when it is touched.
-  if (const std::uint64_t room = size > 4 * wire::max_write ? io::cacheable_bytes() : size; size > room) {
-    throw Error(Code::out_of_memory, fmt::format("{} needs {} bytes of memory, but only {} are available",
-                                                 quote(region.info.name), size, room));
+  try {
+    if (size > 4 * wire::max_write) {
+      sdk::require_memory(size);
+    }
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("{}: {}", quote(region.info.name), error.what()));
   }
   region.fd = sdk::Descriptor(memfd_create("tenon-region", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   const int fd = region.fd.get();
@@ -78,7 +80,7 @@ HostedPtr Regions::add(HostedRegion region, const std::string& part_of) {
   return enter(std::move(region));
 }
 
-HostedPtr Regions::add_stage(std::size_t size, const ServerTransport& carrier, Budget::Claim claim) {
+HostedPtr Regions::add_stage(std::size_t size, const ServerTransport& carrier, sdk::Budget::Claim claim) {
   HostedRegion stage = HostedRegion::shared({.size = size, .writable = true});
   stage.quota = std::move(claim);
   publish(stage, carrier);

@@ -5,13 +5,13 @@
 #include <mutex>
 #include <vector>
 
+#include <tenon/sdk/budget.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/mapping.hpp>
 #include <tenon/transport/component.hpp>
 #include <tenon/transport/peer.hpp>
 #include <tenon/transport/server.hpp>
 
-#include "frameworks/transport/server/budget.hpp"
 #include "frameworks/transport/server/region_health.hpp"
 #include "frameworks/transport/weak_map.hpp"
 
@@ -30,8 +30,8 @@ struct HostedRegion {
   std::uint64_t id = 0;
   std::shared_ptr<Source> source{};
   std::span<std::byte> memory{};
-  Budget::Claim quota{};              ///< Only if it was made for a client.
-  std::unique_ptr<Budget> threads{};  ///< Those that may be reading its source at once.
+  sdk::Budget::Claim quota{};              ///< Only if it was made for a client.
+  std::unique_ptr<sdk::Budget> threads{};  ///< Those that may be reading its source at once.
   sdk::Descriptor fd{};
   std::shared_ptr<sdk::Mapping> mapping{};
   std::map<const ServerTransport*, std::unique_ptr<Export>> exports{};
@@ -52,7 +52,7 @@ class Regions {
   /// A component that cannot publish it is warned about, and its clients have the owner do their reading.
   HostedPtr add(HostedRegion region, const std::string& part_of = {});
   /// With no name, for one carrier, whose failure throws.
-  HostedPtr add_stage(std::size_t size, const ServerTransport& carrier, Budget::Claim claim = {});
+  HostedPtr add_stage(std::size_t size, const ServerTransport& carrier, sdk::Budget::Claim claim = {});
   void remove_name(const HostedRegion& region);
 
   /// These two throw `Code::not_found`.

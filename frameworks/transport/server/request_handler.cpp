@@ -65,7 +65,7 @@ std::optional<Reply> RequestHandler::next_reply() try {
     return step();
   }
   // The budget outlasts the step, since a region with a source lasts as long as its server.
-  const Budget::Claim thread = fence_->blocks(region->id, session_) ? nullptr : region->threads->claim(1);
+  const sdk::Budget::Claim thread = fence_->blocks(region->id, session_) ? nullptr : region->threads->claim(1);
   if (!thread) {
     region->health->look();
     return std::nullopt;
@@ -245,11 +245,11 @@ std::string RequestHandler::list() const {
 
 std::string RequestHandler::allocate(Fields fields) {
   const RegionInfo info{.name = fields.text(wire::max_name), .size = fields.number(), .writable = true};
-  Budget& quota = service_->quota;
+  sdk::Budget& quota = service_->quota;
   if (quota.total() == 0) {
     throw Error(Code::permission_denied, "it grants clients no quota");
   }
-  Budget::Claim claim = quota.claim(info.size);
+  sdk::Budget::Claim claim = quota.claim(info.size);
   if (!claim) {
     throw Error(Code::no_space,
                 fmt::format("{} bytes do not fit into the {} that are left of its quota of {}; a freed region "
@@ -309,7 +309,7 @@ HostedPtr RequestHandler::stage_numbered(std::uint64_t id) const {
 }
 
 std::string RequestHandler::make_stage() {
-  Budget::Claim claim = service_->stages.claim(2 * service_->chunk);
+  sdk::Budget::Claim claim = service_->stages.claim(2 * service_->chunk);
   if (!claim) {
     throw Error(Code::out_of_memory, "its transport_base_stage_memory is used up");
   }

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/system.hpp>
+#include <tenon/sdk/wait.hpp>
 #include <tenon/transport/server.hpp>
 
 #include "frameworks/transport/net/listener.hpp"
@@ -33,6 +35,22 @@ class FileSource final : public Source {
 
 RegionInfo describe(std::string_view name, std::uint64_t size, const RegionOptions& options, bool in_memory) {
   return {std::string(name), size, options.writable, in_memory, options.metadata};
+}
+
+/// For fresh shared memory that is about to be filled. From Linux 6.1 it gets huge pages without `shmem_enabled`.
+void take_pages(std::span<std::byte> memory) {
+  constexpr std::size_t huge_page = sdk::Mapping::huge_page;
+  constexpr std::size_t between_checks = 32 * huge_page;
+  for (std::size_t done = 0; done + huge_page <= memory.size(); done += huge_page) {
+    if (done != 0 && done % between_checks == 0) {
+      sdk::require_memory(memory.size() - done);
+    }
+    memory[done] = {};  // A range with no page at all is refused.
+    if (madvise(&memory[done], huge_page, sdk::Mapping::collapse) != 0) {
+      std::ranges::fill(memory.subspan(done, huge_page), std::byte{});
+    }
+    sdk::interruption_point();
+  }
 }
 
 }  // namespace
@@ -165,7 +183,7 @@ std::span<std::byte> Server::allocate(std::string_view name, std::uint64_t size,
   Regions& regions = state().service.regions;
   HostedRegion region = HostedRegion::shared(describe(name, size, options, true));
   if (fill) {
-    sdk::take_huge_pages(region.memory);
+    take_pages(region.memory);
     fill(region.memory);
   }
   return state().keep(*regions.add(std::move(region), options.part_of));
@@ -183,7 +201,7 @@ void Server::expose(std::string_view name, std::uint64_t size, std::shared_ptr<S
   }
   Service& service = state().service;
   // So a source that stalls holds only so many threads, however many clients wait for it.
-  auto threads = std::make_unique<Budget>(service.workers.half());
+  auto threads = std::make_unique<sdk::Budget>(service.workers.half());
   service.regions.add(
       {.info = describe(name, size, options, false), .source = std::move(source), .threads = std::move(threads)},
       options.part_of);

@@ -69,9 +69,9 @@ struct Service {
   const Seconds stall_time;
   const Clock::time_point started = Clock::now();
   Workers workers;
-  Budget quota;
-  Budget batches;
-  Budget stages;
+  sdk::Budget quota;
+  sdk::Budget batches;
+  sdk::Budget stages;
   std::map<std::string, std::string, std::less<>> why_not;  ///< By component.
   std::vector<ServerTransport> carriers;
   Regions regions{carriers, engine.log, stall_time};

@@ -6,12 +6,10 @@ import functools
 import operator
 import sys
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from ._table import Table
 
 _last = threading.local()  # Its `batch` has the rows of this thread's last list, and the array that they are views of.
 
@@ -24,12 +22,12 @@ def _collate(usual: Any, batch: Any, **options: Any) -> Any:
     return usual(batch, **options)
 
 
-def gather(table: Table, ids: Any) -> list[Any]:
+def as_list(gather: Callable[..., Any], ids: Any, row_shape: tuple[int, ...], type_name: str) -> list[Any]:
     torch = sys.modules.get("torch")
-    dtype = getattr(torch, table.type_name, None)
-    if torch and dtype is not None and table.type_name.startswith(("bfloat", "float8")):  # It takes no such array.
-        return list(table.gather(ids, torch.empty((*np.shape(ids), *table.shape[1:]), dtype=dtype)))
-    rows = list(array := table.gather(ids))
+    dtype = getattr(torch, type_name, None)
+    if torch and dtype is not None and type_name.startswith(("bfloat", "float8")):  # It takes no such array.
+        return list(gather(ids, torch.empty((*np.shape(ids), *row_shape), dtype=dtype)))
+    rows = list(array := gather(ids))
     collations = getattr(sys.modules.get("torch.utils.data._utils.collate"), "default_collate_fn_map", {})
     if dtype is not None and array.ndim > 1 and (usual := collations.get(np.ndarray)):
         if getattr(usual, "func", None) is not _collate:

@@ -21,9 +21,9 @@ from ._handle import Handle
 # Takes ids and `out`. It gives the rows, or None if it does not know those arguments.
 Gather = Callable[[Any, Any], Any]
 
-_LAYOUT = 1  # Of the state that `bind` passes, since the package and the library may be of different versions.
-_DLPACK_KINDS = {"i": 0, "u": 1, "f": 2, "b": 6}  # Not complex types, whose tensors may be conjugated views.
-_torch: list[Any] = []  # The type of tensors, their export, and what marks a tuple of them as modified.
+_LAYOUT = 2  # Of the state that `bind` passes, since the package and the library may be of different versions.
+# The type of tensors, PyTorch's int64, its types by name, and what marks a tuple of tensors as modified.
+_torch: list[Any] = []
 
 
 def _load() -> Any:
@@ -41,7 +41,7 @@ _module = _load()
 
 def notice_torch() -> None:
     """Once the program has imported PyTorch, tensors take the compiled way too."""
-    if _torch or not hasattr(dlpack := sys.modules.get("torch.utils.dlpack"), "to_dlpack"):
+    if _torch or "torch.utils.dlpack" not in sys.modules:  # Which PyTorch imports after what is used here.
         return
     torch = sys.modules["torch"]
     try:
@@ -51,25 +51,20 @@ def notice_torch() -> None:
         def mark(tensors: tuple[Any]) -> None:
             output.mark_modified(*tensors)
 
-    _torch[:] = torch.Tensor, vars(dlpack)["to_dlpack"], mark
+    # A complex tensor may be a conjugated view.
+    by_name = {name: it for name, it in vars(torch).items() if isinstance(it, torch.dtype) and not it.is_complex}
+    _torch[:] = torch.Tensor, torch.int64, by_name, mark
 
 
-def _dlpack_type(element: types.ElementType) -> int:
-    if isinstance(element, str):
-        code = next(code for code, name in types.EXTRA_TYPES.items() if name == element)
-    else:
-        code = _DLPACK_KINDS.get(element.kind, -1) if element.isnative and element.itemsize <= 8 else -1
-    return -1 if code < 0 else code * 256 + types.size_of(element) * 8
-
-
-def bind(table: Handle, element: types.ElementType) -> Gather:
-    """The result keeps `table` alive."""
+def bind(call: str, table: Handle, element: types.ElementType, row_shape: tuple[int, ...]) -> Gather:
+    """`call` is "gather" for a table, or "row" for a ragged one. The result keeps `table` alive."""
     if _module is None:
         return lambda _ids, _out: None
     dtype = None
     with contextlib.suppress(UnavailableError):
         dtype = types.to_numpy(element)
-    address = table._as_parameter_.value
-    state = address, dtype, _dlpack_type(element), np.ndarray, np.empty, _torch, signals.raised, native.raise_if_error
-    gather: Gather = _module.bind((*state, table))
+    name = element if isinstance(element, str) else element.name if element.isnative else ""
+    rows = table._as_parameter_.value, dtype, name, types.size_of(element), row_shape
+    state = *rows, np.ndarray, np.empty, np.int64, _torch, signals.raised, native.raise_if_error, table
+    gather: Gather = _module.bind(call, state)
     return gather

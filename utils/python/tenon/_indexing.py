@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ._errors import argument
-
-if TYPE_CHECKING:
-    from ._table import Table
+from ._ids import to_ids
+from ._streams import is_on_device
 
 _BLOCK_BYTES = 16 << 20
+_FEW_COLUMNS = 16
+
+
+class Table(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def gather(self, ids: Any) -> Any: ...
+
+    def _read(self, first: int, count: int) -> Any: ...
+
+    def _gather_columns(self, ids: Any, first: int, shape: tuple[int, ...]) -> Any: ...
 
 
 def block_rows(table: Table) -> int:
@@ -47,38 +62,116 @@ def _read(table: Table, ids: range) -> Any:
 
 
 def _range_of(table: Table, rows: slice) -> range:
-    with argument("the slice"):
+    try:
         return range(table.shape[0])[rows]
+    except (TypeError, ValueError):  # Only now, since `argument` takes as long as a small read.
+        with argument("the slice"):
+            raise
 
 
-def _columns_of(table: Table, ids: range, columns: tuple[Any, ...]) -> Any:
-    """A few columns of many rows take little memory, since the rows come a block at a time."""
-    step, out = block_rows(table), None
-    for first in range(0, len(ids), step):
-        block = _read(table, ids[first : first + step])[(slice(None), *columns)]
-        out = np.empty((len(ids), *block.shape[1:]), block.dtype) if out is None else out
-        out[first : first + step] = block
-    return out
+class _Window(NamedTuple):
+    """The part of each row that an index can reach."""
+
+    firsts: list[int]  # The element that it starts with. Columns that lie far apart each have their own.
+    shape: tuple[int, ...]
+    index: tuple[Any, ...]  # The same index, for an array of that shape.
 
 
 def _is_basic(item: Any) -> bool:
     return item is None or item is Ellipsis or (isinstance(item, (int, np.integer, slice)) and type(item) is not bool)
 
 
+def _reach(item: Any, extent: int) -> tuple[Any, Any] | None:
+    """The positions that are read of an axis, and the item for those alone. None leaves any error to NumPy."""
+    if isinstance(item, slice):
+        with argument("the index"):
+            chosen = range(extent)[item]
+        if not chosen:
+            return None
+        if len(chosen) <= _FEW_COLUMNS and abs(chosen.step) > _FEW_COLUMNS:
+            return sorted(chosen), slice(None, None, chosen.step // abs(chosen.step))
+        return range(min(chosen[0], chosen[-1]), max(chosen[0], chosen[-1]) + 1), slice(None, None, chosen.step)
+    if type(item) is int:
+        return (range(item % extent, item % extent + 1), 0) if -extent <= item < extent else None
+    array = np.asarray(False if item is Ellipsis or getattr(item, "is_cuda", False) else item)
+    if array.dtype.kind not in "iu" or not array.size or int(array.min()) < -extent or int(array.max()) >= extent:
+        return None
+    array = array.astype(np.int64) % extent
+    distinct = np.unique(array)
+    if len(distinct) <= _FEW_COLUMNS and distinct[-1] - distinct[0] > _FEW_COLUMNS * len(distinct):
+        return distinct.tolist(), np.searchsorted(distinct, array)
+    return range(distinct[0], distinct[-1] + 1), array - distinct[0]
+
+
+def _window_of(row_shape: tuple[int, ...], index: tuple[Any, ...]) -> _Window:
+    """It goes on to the next axis as long as one position is chosen, since the window is then still in one piece."""
+    firsts, shape, items, axis = [0], list(row_shape), list(index), 0
+    for at, item in enumerate(index):
+        if item is None or (item is Ellipsis and sum(map(_axes_of, index)) == len(shape)):
+            continue
+        if axis == len(shape) or (reach := _reach(item, shape[axis])) is None:
+            break
+        positions, items[at] = reach
+        step, shape[axis] = math.prod(shape[axis + 1 :]), len(positions)
+        firsts = [firsts[0] + it * step for it in (positions[:1] if isinstance(positions, range) else positions)]
+        if len(positions) > 1:
+            break
+        axis += 1
+    return _Window(firsts, tuple(shape), tuple(items))
+
+
+def _fetch(table: Table, ids: Any, window: _Window) -> Any:
+    """`ids` are a range, or an array of one dimension."""
+    if window.shape == table.shape[1:]:
+        return _read(table, ids) if isinstance(ids, range) else table.gather(ids)
+    ids = np.arange(ids.start, ids.stop, ids.step) if isinstance(ids, range) else ids
+    if len(window.firsts) == 1:
+        return table._gather_columns(ids, window.firsts[0], window.shape)
+    each = (math.prod(window.shape) // len(window.firsts),)
+    columns = [table._gather_columns(ids, first, each) for first in window.firsts]
+    return np.concatenate(columns, axis=1, dtype=columns[0].dtype).reshape(len(ids), *window.shape)
+
+
+def _in_blocks(table: Table, ids: Any, window: _Window) -> Any:
+    """For an index that takes the same of each row, and less than its window. None if it is no such index."""
+    index, size = (slice(None), *window.index), math.prod(window.shape)
+    step = block_rows(table) * math.prod(table.shape[1:]) // max(size, 1) + 1
+    if len(ids) <= step:
+        return None
+    none, *shape = np.empty((0, *window.shape))[index].shape
+    if none != 0 or not 0 < math.prod(shape) < size:
+        return None
+    out = None
+    for first in range(0, len(ids), step):
+        block = _fetch(table, ids[first : first + step], window)[index]
+        out = np.empty((len(ids), *shape), block.dtype) if out is None else out
+        out[first : first + step] = block
+    return out
+
+
+def _positions(id_shape: tuple[int, ...]) -> Any:
+    return np.arange(math.prod(id_shape)).reshape(id_shape) if id_shape else 0
+
+
 def _with_columns(table: Table, index: tuple[Any, ...]) -> Any:
-    """NumPy itself applies the index, to just the rows that it chooses."""
-    before, rows, after = _around_rows(index, table.ndim)
+    """NumPy itself applies the index, to just the rows and columns that it chooses."""
+    before, rows, after = _around_rows(index, len(table.shape))
+    window = _window_of(table.shape[1:], after)
     if isinstance(rows, slice):
         ids = _range_of(table, rows)
-        if len(ids) > block_rows(table) and not before and all(map(_is_basic, after)):
-            return _columns_of(table, ids, after)
-        return _read(table, ids)[(*before, slice(None), *after)]
-    gathered = table.gather(rows)
-    id_shape = gathered.shape[: gathered.ndim - table.ndim + 1]
-    if not before and after and all(isinstance(it, slice) for it in after):
-        return gathered[(*(slice(None) for _ in id_shape), *after)]
-    positions = np.arange(int(np.prod(id_shape))).reshape(id_shape)
-    return gathered.reshape(positions.size, *table.shape[1:])[(*before, positions if id_shape else 0, *after)]
+        if not before and (out := _in_blocks(table, ids, window)) is not None:
+            return out
+        return _fetch(table, ids, window)[(*before, slice(None), *window.index)]
+    if is_on_device(rows):
+        gathered = table.gather(rows)
+        id_shape = gathered.shape[: gathered.ndim - len(table.shape) + 1]
+        return gathered.reshape(math.prod(id_shape), *table.shape[1:])[(*before, _positions(id_shape), *after)]
+    array = to_ids(rows)
+    if array.ndim and not before and all(map(_is_basic, after)):
+        if (out := _in_blocks(table, array.reshape(-1), window)) is None:
+            out = _fetch(table, array.reshape(-1), window)[(slice(None), *window.index)]
+        return out.reshape(array.shape + out.shape[1:])
+    return _fetch(table, array.reshape(-1), window)[(*before, _positions(array.shape), *window.index)]
 
 
 def take(table: Table, index: Any) -> Any:

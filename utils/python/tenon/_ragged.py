@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from . import _direct as direct
 from . import _native as native
 from . import _output as output
 from . import _types as types
@@ -52,6 +53,7 @@ class RaggedTable(Opened):
         self._element = types.from_library(self._type_name, info.dtype.decode())
         self._rows: int = info.rows
         self._value_shape = tuple(info.value_shape[: info.value_dimensions])
+        self._direct = direct.bind("row", self._handle, self._element, self._value_shape)
 
     @property
     def value_shape(self) -> tuple[int, ...]:
@@ -70,6 +72,8 @@ class RaggedTable(Opened):
 
     def __getitem__(self, index: Any) -> Any:
         """The values of one row."""
+        if (row := self._direct) and (values := row(index, None)) is not None:
+            return values
         if isinstance(index, slice) or to_ids(index).ndim != 0:
             raise WrongTypeError("a ragged table is indexed by one id; gather(ids) gives several rows")
         return self.gather(index)[1]

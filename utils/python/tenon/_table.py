@@ -62,7 +62,7 @@ class Table(Opened):
         self._type_name = native.table_type_name(self._handle).decode()
         self._element = types.from_library(self._type_name, native.table_dtype(self._handle).decode())
         self._shape = tuple(native.table_shape(self._handle)[: native.table_dimensions(self._handle)])
-        self._direct = direct.bind(self._handle, self._element)
+        self._direct = direct.bind("gather", self._handle, self._element, self._shape[1:])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -102,6 +102,12 @@ class Table(Opened):
         native.table_read(self._live_handle(), first, count, native.address_of(out), out.nbytes)
         return out
 
+    def _gather_columns(self, ids: Array, first: int, shape: output.Shape) -> Array:
+        out = np.empty((len(ids), *shape), self.dtype)
+        columns, into = (first, math.prod(shape)), (native.address_of(out), out.nbytes)
+        native.table_gather_columns(self._live_handle(), native.address_of(ids), len(ids), *columns, *into)
+        return out
+
     def _has_own_rows(self, method: str) -> bool:
         """Whether a subclass has its own `__getitem__`, and no `method` to go with it."""
         owner = next(it for it in type(self).__mro__ if "__getitem__" in vars(it) or method in vars(it))
@@ -109,7 +115,9 @@ class Table(Opened):
 
     def __getitems__(self, ids: Any) -> list[Any]:
         """PyTorch's `DataLoader` asks for a whole batch with this."""
-        return [self[it] for it in ids] if self._has_own_rows("__getitems__") else batches.gather(self, ids)
+        if self._has_own_rows("__getitems__"):
+            return [self[it] for it in ids]
+        return batches.as_list(self.gather, ids, self._shape[1:], self._type_name)
 
     def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/io/parts.hpp>
 #include <tenon/sdk/shard_info.hpp>
 #include <tenon/table/component.hpp>
 
@@ -112,7 +113,7 @@ void scatters_rows(Run& run) {
   const auto chosen = std::ranges::find(members, sample.member, &table::Member::name);
   const auto source = (chosen == members.end() ? members.at(0) : *chosen).source;
   if (!source) {
-    throw Skipped("the framework gathers its segments");
+    throw Skipped("the framework gathers its stored rows");
   }
   const std::uint64_t count = sample.table.rows();
   const std::size_t bytes = sample.table.row_bytes();
@@ -123,10 +124,8 @@ void scatters_rows(Run& run) {
     expected += std::string(bytes, '?') + sample.rows.substr(i * bytes, bytes);
   }
   std::string out(expected.size(), '?');
-  source->gather(RowBatch("", count + 1, bytes, interleaved, writable(out))
-                     .split(std::array{0UL, count, count + 1})
-                     .front()
-                     .second);
+  const RowBatch batch("", count + 1, bytes, interleaved, writable(out));
+  source->gather(Parts({0, count, count + 1}).split(batch).front().second);
   require_equal(out, expected, "rows with gaps between them");
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/io/parts.hpp>
 #include <tenon/sdk/bytes.hpp>
 
 #include "utils/tenon_check/check.hpp"
@@ -110,10 +111,10 @@ void scatters_rows(Run& run, const Served& served, const Region& region) {
   for (const auto& [bytes, count] : {std::pair(8UL, 3000UL), {401, 64'001}, {65'537, 20}}) {
     const io::Rows rows{.bytes = bytes, .count = size / bytes};
     const Ids ids = random_ids(run.random, count, rows.count);
-    const std::array<std::uint64_t, 3> bounds{0, rows.count / 2, rows.count};
+    const Parts parts({0, rows.count / 2, rows.count});
     std::string out(count * bytes, '?');
-    for (const auto& [index, part] : RowBatch("", rows.count, bytes, ids, writable(out)).split(bounds)) {
-      region.gather({.offset = bounds[index] * bytes, .bytes = bytes, .count = part.row_count()}, part);
+    for (const auto& [index, part] : parts.split(RowBatch("", rows.count, bytes, ids, writable(out)))) {
+      region.gather({.offset = parts.first_row(index) * bytes, .bytes = bytes, .count = part.row_count()}, part);
     }
     require_equal(out, plain_gather(served.contents, rows, ids), "rows with gaps between them");
   }

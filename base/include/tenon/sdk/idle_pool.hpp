@@ -95,6 +95,17 @@ class IdlePool {
     }
   }
 
+  /// Destroys all but `kept` of the objects that are idle.
+  void trim(std::size_t kept) {
+    State& state = state_.get(limit_);
+    std::vector<std::unique_ptr<T>> surplus;  // Destroyed after the lock is released.
+    const std::scoped_lock lock(state.mutex);
+    for (; state.idle.size() > kept; --state.count) {
+      surplus.push_back(std::move(state.idle.back()));
+      state.idle.pop_back();
+    }
+  }
+
  private:
   /// Takes an idle object, or the place of a new one.
   bool reserve(State& state, std::chrono::milliseconds time, std::unique_ptr<T>& found, bool& is_first) const {

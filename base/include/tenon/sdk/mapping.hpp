@@ -8,8 +8,6 @@
 #include <memory>
 #include <span>
 
-#include <tenon/sdk/wait.hpp>
-
 namespace tenon::sdk {
 
 /// Empty if the system refused.
@@ -70,16 +68,5 @@ class Mapping {
   std::unique_ptr<void, Unmap> owner_;
   std::span<std::byte> bytes_;
 };
-
-/// For a fresh shared mapping that is about to be filled anyway. From Linux 6.1 it works without `shmem_enabled`.
-inline void take_huge_pages(std::span<std::byte> memory) {
-  for (; memory.size() >= Mapping::huge_page; memory = memory.subspan(Mapping::huge_page)) {
-    memory.front() = {};  // A range with no page at all is refused.
-    if (madvise(memory.data(), Mapping::huge_page, Mapping::collapse) != 0) {
-      return;
-    }
-    interruption_point();
-  }
-}
 
 }  // namespace tenon::sdk

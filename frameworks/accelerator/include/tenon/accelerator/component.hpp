@@ -77,4 +77,7 @@ class TENON_API Component : public tenon::Component {
 
 TENON_API const Framework& framework();
 
+/// Why the device that a user asked for is not there: `complaint`, followed by every component's state and reason.
+TENON_API Error absence(const Context& context, Code code, std::string_view complaint);
+
 }  // namespace tenon::accelerator

@@ -15,11 +15,9 @@
 #include <tenon/io/row_batch.hpp>
 #include <tenon/io/rows.hpp>
 
-namespace tenon::sdk {
-class Mapping;
-}
-
 namespace tenon::io {
+
+class FileHandle;
 
 enum class Access {
   read,
@@ -65,19 +63,18 @@ struct FileStatus {
 /// An `_async` call keeps the file open, but the buffers are the caller's to keep until the request completes.
 class TENON_API File {
  public:
+  /// Once the process has used a quarter of its descriptors, a file for reading holds none, and opens its path for each
+  /// read. Replacing or removing the file then gives `Code::changed`.
   File(const Context& context, const std::string& path, Access access = Access::read);
   /// Uses a duplicate of `fd`. `name` is for messages.
   File(const Context& context, int fd, std::string name);
 
   [[nodiscard]] const std::string& name() const noexcept;
-  /// As it is now. On a network file system, this asks the server.
+  /// On a network file system, this asks the server only if something has been read or written since the last call.
   [[nodiscard]] FileStatus status() const;
   [[nodiscard]] std::uint64_t size() const { return status().size; }
   /// The same for one state of one file on every node that mounts it, and for no other file or state. It may be empty.
   [[nodiscard]] std::string identity() const;
-  /// For one of very many files, before other threads use it. If a quarter of the process's descriptors are taken, it
-  /// gives up its own, and opens its path for each read. Replacing or removing the file then gives `Code::changed`.
-  void close_if_scarce() const;
 
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   void read(std::span<const Read> batch) const;
@@ -91,12 +88,6 @@ class TENON_API File {
   /// `Code::changed`.
   void gather(const Rows& rows, std::span<const std::int64_t> ids, std::span<std::byte> out) const;
   void gather(const Rows& rows, const RowBatch& batch) const;
-  /// Whether that byte is in the page cache.
-  [[nodiscard]] bool is_cached(std::uint64_t offset) const;
-  /// Its first `size` bytes, or null if it is not mapped. Reading them raises SIGBUS once the file has shrunk.
-  [[nodiscard]] std::shared_ptr<const std::byte> mapping(std::uint64_t size) const;
-  /// The same as a read-only mapping of the caller's own.
-  [[nodiscard]] sdk::Mapping map(std::uint64_t size) const;
 
   [[nodiscard]] Request read_async(std::vector<Read> batch) const;
   [[nodiscard]] Request write_async(std::vector<Write> batch) const;
@@ -106,7 +97,13 @@ class TENON_API File {
                                      std::span<std::byte> out) const;
 
  private:
+  friend class LocalChunk;
   struct Shared;
+
+  explicit File(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
+  [[nodiscard]] const Context& context() const;
+  [[nodiscard]] const std::shared_ptr<const FileHandle>& handle() const;
+
   std::shared_ptr<Shared> shared_;
 };
 

@@ -32,10 +32,6 @@ class TENON_API RowBatch {
   [[nodiscard]] std::size_t row_bytes() const { return row_bytes_; }
   /// Of all its rows.
   [[nodiscard]] std::size_t bytes() const { return size() * row_bytes_; }
-  /// Of all the files of the table, if these rows are only a part of it, and otherwise 0.
-  [[nodiscard]] std::uint64_t table_bytes() const { return table_bytes_; }
-  /// How many batches like this one the caller's gather takes.
-  [[nodiscard]] std::size_t steps() const { return steps_; }
 
   /// Where the row of `ids()[i]` goes.
   [[nodiscard]] std::byte* target(std::size_t i) const { return targets()(i); }
@@ -56,19 +52,14 @@ class TENON_API RowBatch {
   [[nodiscard]] RowBatch into(std::span<std::byte> out) const;
   /// The ids whose entry in `places` is not null, with their rows going there.
   [[nodiscard]] RowBatch redirected(std::span<std::byte* const> places) const;
-  /// Says how large the whole table is, so that its parts are not loaded into a cache that cannot hold them all.
-  [[nodiscard]] RowBatch within(std::uint64_t table_bytes) const;
-  /// Says that it is one of so many, so that waiting for the file to be loaded is weighed against them all.
-  [[nodiscard]] RowBatch one_of(std::size_t steps) const;
   /// For a table that has `rows` more before these.
   [[nodiscard]] RowBatch shifted(std::uint64_t rows) const;
   /// The same targets, for rows that have other ids elsewhere. Those are checked against `row_count`.
   [[nodiscard]] RowBatch renumbered(std::vector<std::int64_t> ids, std::uint64_t row_count) const;
-  /// For a table in parts, of which part p has the rows from `bounds[p]` up to `bounds[p + 1]`. Gives each part that is
-  /// asked for with its share of the batch, whose ids count from that part's first row.
-  [[nodiscard]] std::vector<std::pair<std::size_t, RowBatch>> split(std::span<const std::uint64_t> bounds) const;
 
  private:
+  friend class Parts;
+
   void keep(std::vector<std::int64_t> ids);
   void keep(std::vector<std::int64_t> ids, std::vector<std::byte*> places);
 
@@ -78,8 +69,6 @@ class TENON_API RowBatch {
   std::byte* out_ = nullptr;
   std::uint64_t row_count_;
   std::size_t row_bytes_;
-  std::uint64_t table_bytes_ = 0;
-  std::size_t steps_ = 1;
 };
 
 }  // namespace tenon

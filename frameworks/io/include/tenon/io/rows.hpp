@@ -12,10 +12,7 @@ struct Rows {
   std::uint64_t count = 0;   ///< Ids must be below it.
   std::uint64_t stride = 0;  ///< From one row's start to the next, if that is not `bytes`. Rows may overlap.
 
-  /// Every run of `bytes` in an object of `size`, so that an id is an offset.
-  static constexpr Rows anywhere(std::uint64_t size, std::uint64_t bytes) {
-    return {.bytes = bytes, .count = size < bytes ? 0 : size - bytes + 1, .stride = 1};
-  }
+  bool operator==(const Rows&) const = default;
 
   [[nodiscard]] constexpr std::uint64_t step() const { return stride != 0 ? stride : bytes; }
   [[nodiscard]] constexpr std::uint64_t start(std::int64_t id) const {

@@ -12,6 +12,7 @@
 
 #include <tenon/base/context.hpp>
 #include <tenon/base/error.hpp>
+#include <tenon/io/chunk.hpp>
 #include <tenon/io/file.hpp>
 #include <tenon/io/rows.hpp>
 
@@ -36,6 +37,8 @@ class TENON_API Reader {
   [[nodiscard]] bool allows_caching() const;
   /// The same for copies of one reader, and for no other that exists.
   [[nodiscard]] const void* key() const noexcept { return shared_.get(); }
+  /// Its bytes, for an `io::Layout`.
+  [[nodiscard]] std::shared_ptr<const io::Chunk> chunk() const;
   /// The local file with the object's bytes, or null. After reading from that, call `require_unchanged`.
   [[nodiscard]] const io::File* file() const;
   /// Throws what a read would now throw, `Code::changed` above all. A service is asked for one byte.

@@ -29,8 +29,8 @@ using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t si
 /// Also checks that the file holds all the data. Throws `Code::bad_format` with the cause.
 TENON_API Array read_header(std::uint64_t file_size, const ReadBytes& read);
 
-/// One in Fortran order gets a source, which is slow.
-TENON_API table::Member to_member(const Context& context, const Array& array, const storage::Reader& file);
+/// One in Fortran order gets a layout in place of segments.
+TENON_API table::Member to_member(const Array& array, const storage::Reader& file);
 
 /// Where, counted in elements, a C-ordered array of `shape` has what a Fortran-ordered one has at `position`.
 TENON_API std::uint64_t c_position(std::span<const std::uint64_t> shape, std::uint64_t position);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <tenon/base/component.hpp>
+#include <tenon/io/layout.hpp>
 #include <tenon/io/row_batch.hpp>
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/uri.hpp>
@@ -26,7 +27,8 @@ struct Segment {
   std::uint64_t stride = 0;             ///< From one row's start to the next, if something lies between the rows.
 };
 
-/// Rows that are not plain bytes in an object. Any number of threads use it at once, and a forked child may too.
+/// Rows that no layout can describe, since they are worked out or come from a server. Any number of threads use it at
+/// once, and a forked child may too.
 class TENON_API RowSource {
  public:
   RowSource() = default;
@@ -39,10 +41,6 @@ class TENON_API RowSource {
   /// Ranges of the `rows`, as if those lay one after the other. None is empty. By default it gathers the rows that
   /// they touch.
   virtual void read(const io::Rows& rows, std::span<const io::Read> ranges) const;
-  /// Whether these rows are in this node's memory.
-  [[nodiscard]] virtual bool is_cached(const RowBatch& /*batch*/) const { return false; }
-  /// Gathers only if `is_cached`, and returns whether it has.
-  virtual bool gather_if_cached(const RowBatch& batch) const;
   /// Whether the row cache may keep its rows. Then a row must never change without `require_unchanged` throwing.
   [[nodiscard]] virtual bool allows_row_cache() const { return false; }
   /// The first row of each of its parts, if it has several. A part changes as a whole, as a file does.
@@ -66,19 +64,20 @@ struct Ragged {
   std::shared_ptr<const RowSource> ranges{};  ///< Gives a `ValueRange` for each row.
 };
 
-/// One array of a source. It has either `segments`, in the order of their rows, or a `source`.
+/// One array of a source. It has one of `segments`, in the order of their rows, a `layout` and a `source`.
 struct Member {
   std::string name;  ///< It may be empty where a format holds only one array.
   DType dtype;
   std::vector<std::uint64_t> shape;  ///< The number of rows comes first.
   std::vector<Segment> segments{};
   std::shared_ptr<const RowSource> source{};
-  std::string problem{};           ///< Instead of either: why it cannot be read in place, and how to convert it.
+  std::string problem{};           ///< Instead of those: why it cannot be read in place, and how to convert it.
   std::optional<Ragged> ragged{};  ///< With it, the rest describes the values, which are then the array's rows.
+  std::shared_ptr<const io::Layout> layout{};  ///< For rows that are stored in pieces, as `grid_layout` describes.
 };
 
 enum class Use {
-  listing,  ///< Members need neither segments nor a source.
+  listing,  ///< Members need not say where their rows are.
   table,
   ragged,  ///< Lists that happen to be equally long need not be made a dimension.
 };
@@ -142,6 +141,9 @@ inline std::string needs_converting(const std::string& cause, const std::string&
 
 /// `size` times each of `shape`. Throws `Code::bad_format` if that is more than a file can hold.
 TENON_API std::uint64_t bytes_in(std::span<const std::uint64_t> shape, std::uint64_t size);
+
+/// Its own layout, or one of its segments. Each of those must have its number of rows, and lie within its object.
+TENON_API std::shared_ptr<const io::Layout> layout_of(const Member& member);
 
 TENON_API const Framework& framework();
 

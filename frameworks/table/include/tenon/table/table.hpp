@@ -93,6 +93,9 @@ class TENON_API Table {
   [[nodiscard]] Request gather_async(std::span<const std::int64_t> ids, const Buffer& out) const;
   /// Fills `out`, which is host memory, with the `count` rows from `first` on.
   void read(std::uint64_t first, std::uint64_t count, const Buffer& out) const;
+  /// As `gather` into host memory, but it reads only `count` elements of each row, from element `first` in C order.
+  void gather_columns(std::span<const std::int64_t> ids, std::uint64_t first, std::uint64_t count,
+                      const Buffer& out) const;
 
   /// As `gather`, for ids of either width, which may be on a GPU. They are read after the work that is in `stream`,
   /// which takes the place of `out`'s own.

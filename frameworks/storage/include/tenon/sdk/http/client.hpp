@@ -1,6 +1,7 @@
 // Sending requests through libcurl, over connections that are kept.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <string>
@@ -29,6 +30,18 @@ class TENON_API Client {
   /// Warns that clearing up after a writer failed, unless there was nothing to clear.
   void note_leftover(const std::exception& cause) const;
 
+  /// For an open object to hold. When the last one ends, the client closes all but a few of its idle connections.
+  class TENON_API Use {
+   public:
+    explicit Use(const Client& client) : client_(&client) { ++client.users_; }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use();
+
+   private:
+    const Client* client_;
+  };
+
   /// "libcurl with OpenSSL": what a component gives as its reason.
   static std::string describe();
   static bool has_spnego();
@@ -44,6 +57,7 @@ class TENON_API Client {
   std::chrono::duration<double> timeout_;
   std::string ca_file_;
   Counter* requests_;
+  mutable std::atomic<std::size_t> users_ = 0;
   mutable sdk::IdlePool<Handle> handles_;
 };
 

@@ -36,7 +36,7 @@ class TENON_API RangedInput final : public Input {
   using Get = std::function<void(Headers, Receiver)>;
 
   RangedInput(const Client& client, std::string uri, Version version, Get get)
-      : client_(&client), uri_(std::move(uri)), version_(std::move(version)), get_(std::move(get)) {}
+      : client_(&client), use_(client), uri_(std::move(uri)), version_(std::move(version)), get_(std::move(get)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return version_.size.value_or(0); }
   [[nodiscard]] std::string version() const override { return version_.entry().version; }
@@ -48,6 +48,7 @@ class TENON_API RangedInput final : public Input {
 
  private:
   const Client* client_;
+  Client::Use use_;
   std::string uri_;
   Version version_;
   Get get_;

@@ -13,7 +13,7 @@ namespace tenon::io {
 ///
 /// Waking a thread takes longer than copying a small batch, so a helper spins briefly before it goes back to the
 /// context's pool. It stops as soon as something else wants its CPU. A caller never waits for one that has yet to wake.
-class Copiers {
+class TENON_API Copiers {
  public:
   /// Copying a row takes as long as copying this many bytes more.
   static constexpr std::size_t cost_per_row = 128;

@@ -1,4 +1,4 @@
-#include "frameworks/io/gather/reopened.hpp"
+#include "frameworks/io/reopened.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -1,10 +1,9 @@
-#include "frameworks/io/gather/checks.hpp"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include <tenon/base/error.hpp>
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/text.hpp>
 
 namespace tenon::io {

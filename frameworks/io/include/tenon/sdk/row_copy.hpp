@@ -36,21 +36,29 @@ void copy_prefetching(std::size_t first, std::size_t last, Bytes bytes, From fro
   }
 }
 
+/// Calls `use` with `bytes`, as an integral_constant if it is the size of a number.
+template <class Use>
+void with_size(std::size_t bytes, Use use) {
+  switch (bytes) {
+    case 1:
+      return use(std::integral_constant<std::size_t, 1>());
+    case 2:
+      return use(std::integral_constant<std::size_t, 2>());
+    case 4:
+      return use(std::integral_constant<std::size_t, 4>());
+    case 8:
+      return use(std::integral_constant<std::size_t, 8>());
+    case 16:
+      return use(std::integral_constant<std::size_t, 16>());
+    default:
+      return use(bytes);
+  }
+}
+
 /// Copies `bytes` from `from(i)` to `to(i)` for each i from `first` up to `last`.
 template <class From, class To>
 void copy_rows(std::size_t first, std::size_t last, std::size_t bytes, From from, To to) {
-  switch (bytes) {
-    case 2:
-      return copy_prefetching(first, last, std::integral_constant<std::size_t, 2>(), from, to);
-    case 4:
-      return copy_prefetching(first, last, std::integral_constant<std::size_t, 4>(), from, to);
-    case 8:
-      return copy_prefetching(first, last, std::integral_constant<std::size_t, 8>(), from, to);
-    case 16:
-      return copy_prefetching(first, last, std::integral_constant<std::size_t, 16>(), from, to);
-    default:
-      return copy_prefetching(first, last, bytes, from, to);
-  }
+  with_size(bytes, [&](auto size) { copy_prefetching(first, last, size, from, to); });
 }
 
 /// The same for rows of different lengths, where `to(i)` is a span that is not empty.

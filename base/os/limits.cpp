@@ -1,14 +1,16 @@
-#include "frameworks/io/gather/cgroup_limits.hpp"
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 #include <optional>
 
+#include <fmt/core.h>
+
+#include <tenon/base/error.hpp>
+#include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/text.hpp>
 
-namespace tenon::io {
+namespace tenon::sdk {
 namespace {
 
 using std::filesystem::path;
@@ -21,7 +23,7 @@ std::optional<std::uint64_t> number_in(const path& file, std::string_view key = 
   std::string word;
   while (!key.empty() && words >> word && word != key) {
   }
-  return words >> word ? sdk::to_number<std::uint64_t>(word) : std::nullopt;
+  return words >> word ? to_number<std::uint64_t>(word) : std::nullopt;
 }
 
 std::uint64_t room_in(const path& group) {
@@ -55,7 +57,7 @@ std::uint64_t least_in_groups(const std::string& root, std::string_view controll
   for (std::string id, controllers, own; std::getline(memberships, id, ':') &&
                                          std::getline(memberships, controllers, ':') &&
                                          std::getline(memberships, own);) {
-    if (!controllers.empty() && std::ranges::count(sdk::split(controllers), controller) == 0) {
+    if (!controllers.empty() && std::ranges::count(split(controllers), controller) == 0) {
       continue;
     }
     path group = path(root + "/sys/fs/cgroup") / controllers;
@@ -69,9 +71,18 @@ std::uint64_t least_in_groups(const std::string& root, std::string_view controll
 
 }  // namespace
 
-std::uint64_t cacheable_bytes(const std::string& root) {
+std::uint64_t available_memory(const std::string& root) {
   return std::min(number_in(root + "/proc/meminfo", "MemAvailable:").value_or(0) * 1024,
                   least_in_groups(root, "memory", room_in));
+}
+
+void require_memory(std::uint64_t bytes) {
+  constexpr double mib = 1U << 20U;
+  if (const std::uint64_t room = available_memory() / 10 * 9; bytes > room) {
+    throw Error(Code::out_of_memory,
+                fmt::format("it needs {:.0f} MiB of host memory, and the node and the job's cgroup can spare {:.0f}",
+                            static_cast<double>(bytes) / mib, static_cast<double>(room) / mib));
+  }
 }
 
 unsigned cpu_quota(const std::string& root) {
@@ -79,4 +90,6 @@ unsigned cpu_quota(const std::string& root) {
       std::min<std::uint64_t>(least_in_groups(root, "cpu", cpus_in), std::numeric_limits<unsigned>::max()));
 }
 
-}  // namespace tenon::io
+std::uint64_t mapping_limit() { return number_in("/proc/sys/vm/max_map_count").value_or(65530); }
+
+}  // namespace tenon::sdk

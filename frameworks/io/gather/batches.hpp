@@ -1,0 +1,66 @@
+// The two kinds of batch that the executor takes. Both are a list of items, each of which is a range of the table's
+// bytes, as if its rows lay one after the other.
+#pragma once
+
+#include <array>
+
+#include <tenon/io/layout.hpp>
+#include <tenon/io/row_batch.hpp>
+
+namespace tenon::io {
+
+/// The same columns of rows, by id.
+struct IdBatch {
+  using Item = Wanted;
+  static constexpr auto order = &Wanted::row;
+
+  const Layout* layout;
+  std::span<const std::int64_t> ids;
+  RowBatch::Targets targets;
+  Columns columns;
+
+  [[nodiscard]] std::size_t size() const { return ids.size(); }
+  [[nodiscard]] std::uint64_t bytes() const { return size() * columns.size; }
+  Wanted operator[](std::size_t i) const { return {static_cast<std::uint64_t>(ids[i]), targets(i)}; }
+
+  [[nodiscard]] std::uint64_t begin_of(const Wanted& item) const {
+    return item.row * layout->traits.row_bytes + columns.offset;
+  }
+  [[nodiscard]] std::uint64_t size_of(const Wanted& /*item*/) const { return columns.size; }
+
+  void locate(std::span<const Wanted> items, const Visitor& visit) const { layout->locate(items, columns, visit); }
+  void locate(std::size_t first, std::size_t last, const Visitor& visit) const {
+    std::array<Wanted, 512> items;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    while (first < last) {
+      const std::size_t count = std::min(last - first, items.size());
+      for (std::size_t i = 0; i < count; ++i) {
+        items[i] = (*this)[first++];
+      }
+      locate({items.data(), count}, visit);
+    }
+  }
+};
+
+/// Ranges of any sizes: a slice, the rows of a ragged table, or what a client asks a server for.
+struct RangeBatch {
+  using Item = Read;
+  static constexpr auto order = &Read::offset;
+
+  const Layout* layout;
+  std::span<const Read> ranges;
+  std::uint64_t total = bytes_of(ranges);
+
+  [[nodiscard]] std::size_t size() const { return ranges.size(); }
+  [[nodiscard]] std::uint64_t bytes() const { return total; }
+  const Read& operator[](std::size_t i) const { return ranges[i]; }
+
+  [[nodiscard]] static std::uint64_t begin_of(const Read& item) { return item.offset; }
+  [[nodiscard]] static std::uint64_t size_of(const Read& item) { return item.into.size(); }
+
+  void locate(std::span<const Read> items, const Visitor& visit) const { layout->locate_ranges(items, visit); }
+  void locate(std::size_t first, std::size_t last, const Visitor& visit) const {
+    locate(ranges.subspan(first, last - first), visit);
+  }
+};
+
+}  // namespace tenon::io

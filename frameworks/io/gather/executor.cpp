@@ -1,0 +1,345 @@
+#include <algorithm>
+#include <optional>
+
+#include <tenon/io/executor.hpp>
+#include <tenon/sdk/batch_checks.hpp>
+#include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/recurrence.hpp>
+
+#include "frameworks/io/gather/batches.hpp"
+#include "frameworks/io/gather/huge_pages.hpp"
+#include "frameworks/io/gather/load_policy.hpp"
+#include "frameworks/io/gather/mapped_copy.hpp"
+#include "frameworks/io/gather/planned_reads.hpp"
+#include "frameworks/io/gather/radix_sort.hpp"
+#include "frameworks/io/gather/residency.hpp"
+#include "frameworks/io/params.hpp"
+
+namespace tenon::io {
+namespace {
+
+constexpr std::size_t batch_samples = 64;
+constexpr std::size_t zone_samples = 16;
+constexpr std::size_t least_zone = 256;
+constexpr std::size_t most_zones = 1024;
+constexpr std::size_t bytes_per_look = 256U << 10U;  // A look at the page cache costs as much as a few kilobytes.
+constexpr std::size_t least_scan = 128U << 10U;
+constexpr std::size_t least_direct_scan = 4U << 20U;
+constexpr std::size_t range_per_thread = 512U << 10U;
+constexpr std::size_t rows_per_block = 512;  // Their targets stay in the processor's cache from column to column.
+constexpr std::size_t sink_stretch = 32U << 10U;
+constexpr std::size_t sink_window = 32U << 20U;
+
+/// Stores only a change, so that threads which agree do not take the cache line from each other.
+void update(std::atomic<bool>& flag, bool value) {
+  if (flag.load(std::memory_order_relaxed) != value) {
+    flag.store(value, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace
+
+class Executor::State {
+ public:
+  State(const Context& context, std::shared_ptr<const Layout> layout)
+      : context_(context),
+        layout_(std::move(layout)),
+        engine_(layout_->traits.is_local ? &context.state<Engine>() : nullptr),
+        only_run_(layout_->plain().size() == 1 ? layout_->plain().data() : nullptr) {
+    if (engine_ != nullptr) {
+      huge_pages_.emplace(context, *engine_, *layout_);
+    }
+  }
+
+  [[nodiscard]] const Layout& layout() const { return *layout_; }
+
+  /// Runs `work(used)`, and then checks the chunks that it has used.
+  template <class Work>
+  void checking(std::size_t items, Work work) {
+    UsedChunks used(*layout_, items);
+    if (engine_ != nullptr) {
+      ++engine_->counters.gathers;
+    }
+    read_one_version([&] { work(used); }, [&] { used.require_unchanged(*copiers_); });
+  }
+
+  template <class Batch>
+  void run(const Batch& batch, UsedChunks& used) {
+    if (engine_ == nullptr) {
+      read_all(batch, used, Method::buffered);
+      return;
+    }
+    // What the kernel has read ahead is resident, but only further reads keep it going.
+    const bool goes_on = continues_last_batch(batch);
+    const bool is_streaming = goes_on && is_streaming_ && batch.bytes() < least_scan;
+    const bool is_found = !is_streaming && is_resident(batch);
+    update(is_streaming_, !is_found && is_scan(batch, goes_on));
+    if (is_found) {
+      copy(batch, used);
+    } else if (is_scan(batch, goes_on)) {
+      read_all(batch, used, Method::ahead);
+    } else {
+      read_scattered(batch, used);
+    }
+  }
+
+  void run(const IdBatch& batch, UsedChunks& used, const Sink& sink) {
+    const std::size_t row_bytes = batch.columns.size;
+    // Fills a buffer with the rows of `some`, for each stretch of at most `bytes`.
+    const auto in_stretches = [&](std::size_t first, std::size_t last, std::size_t bytes, auto fill) {
+      const std::size_t step = std::clamp<std::size_t>(bytes / row_bytes, 1, last - first);
+      const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes);
+      for (; first < last; first += step) {
+        const IdBatch some{batch.layout,
+                           batch.ids.subspan(first, std::min(step, last - first)),
+                           {buffer.get(), nullptr, row_bytes},
+                           batch.columns};
+        fill(some);
+        sink(first, {buffer.get(), some.bytes()});
+      }
+    };
+    if (layout_->traits.cuts_rows || is_streaming_ || !is_resident(batch)) {
+      in_stretches(0, batch.size(), sink_window, [&](const IdBatch& some) { run(some, used); });
+      return;
+    }
+    const MappedCopy mapped(*engine_, threads_, used);
+    copiers_->share(batch.size(), row_bytes, [&](std::size_t first, std::size_t last) {
+      in_stretches(first, last, sink_stretch, [&](const IdBatch& some) { copy(some, 0, some.size(), mapped); });
+    });
+    count_copied(batch.size(), batch.bytes());
+  }
+
+  /// After a resident batch, a small one is looked at only now and then.
+  template <class Batch>
+  bool is_resident(const Batch& batch) {
+    if (engine_ == nullptr) {
+      return false;
+    }
+    const std::uint64_t cost = batch.bytes() + batch.size() * Copiers::cost_per_row;
+    const std::size_t samples = was_resident_ ? (cost + random_number() % bytes_per_look) / bytes_per_look
+                                              : batch.size() + batch.bytes() / 4096;
+    const bool is_all = samples == 0 || sample(batch, batch, std::min(samples, batch_samples)) == Resident::all;
+    update(was_resident_, is_all);
+    return is_all;
+  }
+
+ private:
+  /// `items` are the batch, or some of it.
+  template <class Batch, class Items>
+  [[nodiscard]] Resident sample(const Batch& batch, const Items& items, std::size_t samples) const {
+    return sample_residency(*layout_, items.size(), samples, [&](std::size_t i) {
+      return batch.begin_of(items[i]) + random_number() % batch.size_of(items[i]);
+    });
+  }
+
+  template <class Batch>
+  static std::uint64_t end_of(const Batch& batch) {
+    return batch.begin_of(batch[batch.size() - 1]) + batch.size_of(batch[batch.size() - 1]);
+  }
+
+  /// Whether it is one stretch of the table, to judge by its ends.
+  template <class Batch>
+  static bool is_dense(const Batch& batch) {
+    return end_of(batch) - batch.begin_of(batch[0]) == batch.bytes();
+  }
+
+  /// It may skip some batches, as each of a loader's workers does.
+  template <class Batch>
+  bool continues_last_batch(const Batch& batch) {
+    constexpr std::uint64_t most_skipped = 16;
+    return is_dense(batch) && batch.begin_of(batch[0]) - next_.exchange(end_of(batch), std::memory_order_relaxed) <=
+                                  most_skipped * batch.bytes();
+  }
+
+  /// Whether it is to be read through the page cache, as any other reader of a stretch would.
+  static bool is_scan(const IdBatch& batch, bool goes_on) { return goes_on && batch.bytes() < least_direct_scan; }
+  static bool is_scan(const RangeBatch& batch, bool goes_on) {
+    return goes_on || (is_dense(batch) && batch.bytes() >= least_scan);
+  }
+
+  /// Calls `use` with the items of each window of the batch, in the order of the table.
+  template <class Batch, class Use>
+  void for_each_window(const Batch& batch, Use use) const {
+    const std::size_t window = engine_ != nullptr ? engine_->tuning.window : params::window.fallback;
+    for (std::size_t first = 0; first < batch.size(); first += window) {
+      std::vector<typename Batch::Item> items(std::min(window, batch.size() - first));
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        items[i] = batch[first + i];
+      }
+      radix_sort(items, Batch::order);
+      use(std::span(std::as_const(items)));
+    }
+  }
+
+  void copy(const IdBatch& batch, std::size_t first, std::size_t last, const MappedCopy& mapped) const {
+    if (only_run_ == nullptr || !mapped.copy_rows(*only_run_, batch.columns, batch.ids, batch.targets, first, last)) {
+      batch.locate(first, last, std::cref(mapped));
+    }
+  }
+
+  void copy(const IdBatch& batch, UsedChunks& used) {
+    if (layout_->traits.cuts_rows) {
+      for_each_window(batch, [&](std::span<const Wanted> items) { copy_sorted(batch, items, used); });
+      return;
+    }
+    const MappedCopy mapped(*engine_, threads_, used);
+    copiers_->share(batch.size(), batch.columns.size,
+                    [&](std::size_t first, std::size_t last) { copy(batch, first, last, mapped); });
+    count_copied(batch.size(), batch.bytes());
+  }
+
+  /// Long ranges are cut, where rows end if those are short, so that several threads can copy them.
+  void copy(const RangeBatch& batch, UsedChunks& used) {
+    std::vector<Read> cut;
+    if (batch.bytes() / batch.size() > range_per_thread / 8) {
+      const std::uint64_t row_bytes = layout_->traits.row_bytes;
+      const std::uint64_t bytes = std::min(batch.bytes() / (2 * copiers_->count()), range_per_thread);
+      const std::uint64_t rows = std::max<std::uint64_t>(bytes / row_bytes, 1);
+      const std::uint64_t step = layout_->traits.cuts_rows || row_bytes <= bytes ? rows * row_bytes : bytes;
+      for (const auto& [offset, into] : batch.ranges) {
+        for (std::size_t done = 0; done < into.size(); done += step) {
+          cut.push_back({offset + done, into.subspan(done, std::min(step, into.size() - done))});
+        }
+      }
+    }
+    const std::span<const Read> ranges = cut.empty() ? batch.ranges : cut;
+    const MappedCopy mapped(*engine_, threads_, used);
+    copiers_->share(ranges.size(), batch.bytes() / ranges.size(), [&](std::size_t first, std::size_t last) {
+      batch.locate(ranges.subspan(first, last - first), std::cref(mapped));
+    });
+    count_copied(batch.size(), batch.bytes());
+  }
+
+  template <class Batch>
+  void copy_sorted(const Batch& batch, std::span<const typename Batch::Item> items, UsedChunks& used) {
+    const std::size_t bytes = batch.bytes() / batch.size();
+    const bool cuts_rows = layout_->traits.cuts_rows;
+    const std::size_t block =
+        cuts_rows ? std::clamp<std::size_t>(items.size() / copiers_->count() / 2, 16, rows_per_block) : 1;
+    const MappedCopy mapped(*engine_, threads_, used);
+    copiers_->share((items.size() + block - 1) / block, cuts_rows ? 4 * block * bytes : bytes,
+                    [&](std::size_t first, std::size_t last) {
+                      const auto rest = items.subspan(first * block);
+                      batch.locate(rest.first(std::min((last - first) * block, rest.size())), std::cref(mapped));
+                    });
+    count_copied(items.size(), items.size() * bytes);
+  }
+
+  void count_copied(std::size_t items, std::uint64_t bytes) {
+    engine_->counters.cached_rows += items;
+    if (huge_pages_) {
+      huge_pages_->count(bytes);
+    }
+  }
+
+  template <class Batch>
+  void read_all(const Batch& batch, UsedChunks& used, Method method) const {
+    PlannedReads reads(threads_, used, method);
+    for_each_window(batch, [&](auto items) { batch.locate(items, std::ref(reads)); });
+    reads.finish();
+  }
+
+  /// For a batch that is not all resident.
+  template <class Batch>
+  void read_scattered(const Batch& batch, UsedChunks& used) {
+    RowRange bytes{UINT64_MAX, 0};
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const std::uint64_t begin = batch.begin_of(batch[i]);
+      bytes = {std::min(bytes.first, begin), std::max(bytes.last, begin + batch.size_of(batch[i]))};
+    }
+    const std::uint64_t row_bytes = layout_->traits.row_bytes;
+    LoadPolicy& policy = load_policy_.get(*engine_, *layout_);
+    if (policy.prepare({bytes.first / row_bytes, (bytes.last - 1) / row_bytes + 1}, batch.bytes()) &&
+        is_resident(batch)) {
+      copy(batch, used);
+      return;
+    }
+    // Direct reads leave nothing in the page cache, which is right only for rows that are not asked for again soon.
+    // Rows that lie close together recur by chance, and the load policy serves those better.
+    const bool is_sparse =
+        bytes.size() - std::min(bytes.size(), batch.bytes()) > batch.size() * engine_->tuning.merge_gap;
+    const double recurring =
+        recurrence_.get().see(batch.size(), [&](std::size_t i) { return batch.begin_of(batch[i]); });
+    PlannedReads buffered(threads_, used, Method::buffered);
+    PlannedReads direct(threads_, used, Method::direct);
+    PlannedReads& misses = is_sparse && recurring >= 0.125 ? buffered : direct;
+    // A table is mostly resident in long stretches, so it is judged zone by zone, and like neighbours are joined.
+    for_each_window(batch, [&](auto items) {
+      const std::size_t zones = std::clamp<std::size_t>(items.size() / least_zone, 1, most_zones);
+      const auto between = [&](std::size_t first, std::size_t last) {
+        return items.first(items.size() * last / zones).subspan(items.size() * first / zones);
+      };
+      std::vector<Resident> found(zones);
+      for (std::size_t zone = 0; zone < zones; ++zone) {
+        found[zone] = std::max(sample(batch, between(zone, zone + 1), zone_samples), Resident::some);
+      }
+      for (std::size_t first = 0, last = 0; first < zones; first = last) {
+        while (++last < zones && found[last] == found[first]) {
+        }
+        if (found[first] == Resident::all) {
+          copy_sorted(batch, between(first, last), used);
+        } else {
+          batch.locate(between(first, last), std::ref(found[first] == Resident::most ? buffered : misses));
+        }
+      }
+    });
+    policy.charge(buffered.finish() + direct.finish(), batch.bytes());
+  }
+
+  Context context_;
+  std::shared_ptr<const Layout> layout_;
+  Engine* engine_;  // Null unless all chunks are local.
+  const PlainRows* only_run_;
+  sdk::Threads threads_{context_};
+  Copiers* copiers_ = &context_.state<Copiers>();
+  std::atomic<bool> was_resident_ = false;
+  std::atomic<bool> is_streaming_ = false;
+  std::atomic<std::uint64_t> next_ = INT64_MAX;  // Where the last dense batch ended.
+  sdk::PerProcess<LoadPolicy> load_policy_;
+  sdk::PerProcess<Recurrence> recurrence_;
+  std::optional<HugePages> huge_pages_;
+};
+
+Executor::Executor(const Context& context, std::shared_ptr<const Layout> layout)
+    : state_(std::make_unique<State>(context, std::move(layout))) {}
+
+Executor::~Executor() = default;
+
+const Layout& Executor::layout() const { return state_->layout(); }
+
+namespace {
+
+IdBatch id_batch(const Layout& layout, const RowBatch& batch, Columns columns) {
+  if (batch.row_count() > layout.traits.rows ||
+      !sdk::lies_within(layout.traits.row_bytes, columns.offset, columns.size)) {
+    throw Error(Code::invalid_argument, "the batch was made for more rows, or longer ones, than the layout has");
+  }
+  return {&layout, batch.ids(), batch.targets(), columns};
+}
+
+}  // namespace
+
+void Executor::gather(const RowBatch& batch, std::uint64_t offset) const {
+  if (const IdBatch rows = id_batch(layout(), batch, {offset, batch.row_bytes()}); rows.bytes() != 0) {
+    state_->checking(rows.size(), [&](UsedChunks& used) { state_->run(rows, used); });
+  }
+}
+
+void Executor::gather(const RowBatch& batch, const Sink& sink) const {
+  if (const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes}); rows.bytes() != 0) {
+    state_->checking(rows.size(), [&](UsedChunks& used) { state_->run(rows, used, sink); });
+  }
+}
+
+void Executor::read(std::span<const Read> ranges) const {
+  if (const RangeBatch batch{&layout(), ranges}; batch.size() != 0) {
+    state_->checking(batch.size(), [&](UsedChunks& used) { state_->run(batch, used); });
+  }
+}
+
+bool Executor::is_resident(const RowBatch& batch) const {
+  const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
+  return rows.bytes() == 0 || state_->is_resident(rows);
+}
+
+}  // namespace tenon::io

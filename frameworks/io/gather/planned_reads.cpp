@@ -1,0 +1,187 @@
+#include "frameworks/io/gather/planned_reads.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <functional>
+
+#include "frameworks/io/gather/extent_feed.hpp"
+#include "frameworks/io/gather/local_chunk.hpp"
+#include "frameworks/io/gather/radix_sort.hpp"
+
+namespace tenon::io {
+namespace {
+
+constexpr std::size_t most_picks = 1U << 19U;
+constexpr std::size_t files_at_once = 16;
+constexpr std::uint64_t page = 4096;
+constexpr std::uint64_t largest_scatter = 64U << 10U;
+
+using Scratch = std::unique_ptr<std::byte[]>;
+
+/// Reads `extent` with `read(offset, into)`, and delivers it. `scratch` must have room for it, unless it has a target.
+template <class Read>
+void read_extent(const Extent& extent, std::byte* scratch, Read read) {
+  read(extent.offset, std::span(extent.target != nullptr ? extent.target : scratch, extent.size));
+  if (extent.target == nullptr) {
+    Planner::deliver(extent, scratch);
+  }
+}
+
+void request_all(Service& service, std::span<const std::pair<const Chunk*, Extent>> requests) {
+  std::size_t largest = 0;
+  for (const auto& [chunk, extent] : requests) {
+    largest = std::max(largest, extent.target == nullptr ? extent.size : 0);
+  }
+  // Buffers of one size are used again. Those of many sizes would pile up in the allocator's arena of each thread.
+  sdk::IdlePool<Scratch> buffers;
+  service.requests.for_each(requests.size(), [&](std::size_t i) {
+    const auto scratch = buffers.take(
+        [largest](bool) { return std::make_unique<Scratch>(std::make_unique_for_overwrite<std::byte[]>(largest)); });
+    read_extent(requests[i].second, scratch->get(), std::bind_front(&Chunk::read, requests[i].first));
+  });
+}
+
+/// After a fault in a mapping, these reads say whether the file has shrunk or the disk has failed.
+void read_resident(const LocalChunk& chunk, std::span<const Pick> picks) {
+  const auto files = chunk.reopened();
+  const auto read = [&](std::uint64_t offset, std::span<std::byte> into) {
+    while (!into.empty()) {
+      const ssize_t count =
+          TEMP_FAILURE_RETRY(pread(files->random->get(), into.data(), into.size(), static_cast<off_t>(offset)));
+      if (count <= 0) {
+        throw transfer_error({.offset = offset}, count == 0 ? 0 : -errno, chunk.file().name(), {});
+      }
+      offset += static_cast<std::uint64_t>(count);
+      into = into.subspan(static_cast<std::size_t>(count));
+    }
+  };
+  const Scratch scratch = std::make_unique_for_overwrite<std::byte[]>(largest_scatter);
+  Planner planner(picks, {.max_gap = page, .max_read = largest_scatter});
+  while (const auto extent = planner.next()) {
+    read_extent(*extent, scratch.get(), read);
+  }
+}
+
+/// Returns what the reads cost.
+std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, Method method) {
+  Engine& engine = chunk.engine();
+  const Tuning& tuning = engine.tuning;
+  const auto files = method == Method::ahead ? nullptr : chunk.reopened();
+  const auto descriptor = files ? files->random : chunk.file().descriptor();
+  const bool is_direct = method == Method::direct && files->direct && !chunk.direct_refused;
+  const std::size_t alignment = is_direct ? chunk.alignment() : 1;
+  const Costs costs{
+      .alignment = alignment,
+      .max_gap = method == Method::buffered ? 0 : tuning.merge_gap,
+      .max_read = std::max(std::min(tuning.max_read, tuning.scratch / 4) / alignment, std::size_t{1}) * alignment};
+
+  std::uint64_t reads = 0;
+  std::uint64_t bytes = 0;
+  engine.with_queue(chunk.file(), [&](QueueContext& queue) {
+    ExtentFeed feed(Planner(picks, costs), queue.scratch(std::max(tuning.scratch, costs.max_read)));
+    queue.run({.name = chunk.file().name(),
+               .fd = descriptor->get(),
+               .direct_fd = is_direct ? files->direct.get() : -1,
+               .direct_refused = &chunk.direct_refused},
+              feed);
+    reads = feed.reads();
+    bytes = feed.bytes();
+  });
+
+  const Counters& counters = engine.counters;
+  counters.fallbacks += is_direct && chunk.direct_refused ? 1 : 0;
+  (is_direct && !chunk.direct_refused ? counters.direct_reads : counters.buffered_reads) += reads;
+  counters.reads += reads;
+  counters.bytes_read += bytes;
+  return (bytes + reads * tuning.merge_gap) / (method == Method::buffered ? 4 : 1);
+}
+
+}  // namespace
+
+// The inner axes stay in one pick while they are dense and short. Each repeat along the others is a pick of its own.
+void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axis> axes) {
+  std::size_t outer = axes.size();
+  std::uint64_t reach = 0;
+  for (; outer > 0 && !pieces.empty(); --outer) {
+    const Axis& axis = axes[outer - 1];
+    const std::uint64_t longer = reach + (axis.count - 1) * axis.stored;
+    if (axis.stored > reach + pieces.front().size + page || longer > largest_scatter) {
+      break;
+    }
+    reach = longer;
+  }
+  const Scatter* scatter = nullptr;
+  if (const auto inner = axes.subspan(outer); !inner.empty()) {
+    if (count_ == 0) {
+      scatters_.clear();
+    }
+    if (scatters_.empty() || scatters_.back().size != pieces.front().size ||
+        !std::ranges::equal(scatters_.back().axes, inner)) {
+      scatters_.push_back({pieces.front().size, {inner.begin(), inner.end()}});
+    }
+    scatter = &scatters_.back();
+  }
+  for_each_repeat(axes.first(outer), [&](std::uint64_t stored, std::uint64_t target) {
+    const Chunk* chunk = nullptr;
+    Picks* picks = nullptr;
+    for (const Piece& piece : pieces) {
+      if (std::exchange(chunk, piece.chunk) != piece.chunk || picks == nullptr) {
+        used_->add(*chunk);
+        picks = &picks_[chunk];
+      }
+      if (piece.size != 0) {
+        picks->push_back({piece.offset + stored, piece.size + reach, piece.target + target, scatter});
+      }
+      if (++count_ == most_picks) {
+        read_collected();
+        picks = nullptr;
+      }
+    }
+  });
+}
+
+std::uint64_t PlannedReads::finish() {
+  if (!picks_.empty()) {
+    read_collected();
+  }
+  return cost_;
+}
+
+void PlannedReads::read_collected() {
+  std::vector<std::pair<const Chunk*, Picks*>> files;
+  std::map<Service*, std::vector<std::pair<const Chunk*, Extent>>> requests;
+  std::deque<std::byte> first_bytes;
+  for (auto& [chunk, picks] : picks_) {
+    Service* const service = chunk->service();
+    if (service == nullptr) {
+      files.emplace_back(chunk, &picks);
+      continue;
+    }
+    if (picks.empty()) {  // A service shows a change only in an answer.
+      picks.push_back({0, 1, &first_bytes.emplace_back(), nullptr});
+    }
+    radix_sort(picks, &Pick::offset);
+    Planner planner(picks, service->costs);
+    while (const auto extent = planner.next()) {
+      requests[service].emplace_back(chunk, *extent);
+    }
+  }
+  threads_->for_each(files.size(), method_ == Method::resident ? 1 : files_at_once, [&](std::size_t i) {
+    const LocalChunk& chunk = LocalChunk::of(*files[i].first);
+    Picks& picks = *files[i].second;
+    radix_sort(picks, &Pick::offset);
+    if (method_ == Method::resident) {
+      read_resident(chunk, picks);
+    } else {
+      cost_ += read_queued(chunk, picks, method_);
+    }
+  });
+  for (const auto& [service, extents] : requests) {
+    request_all(*service, extents);
+  }
+  picks_.clear();
+  count_ = 0;
+}
+
+}  // namespace tenon::io

@@ -1,0 +1,62 @@
+// The bytes that rows are stored in.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include <tenon/io/file.hpp>
+#include <tenon/sdk/mapping.hpp>
+#include <tenon/sdk/threads.hpp>
+
+namespace tenon::io {
+
+/// What a gather's reads are planned by.
+struct Costs {
+  std::size_t alignment = 1;  ///< Of each read's offset and size. A power of two.
+  std::size_t max_gap = 0;    ///< Reading this many unwanted bytes costs as much as one more request.
+  std::size_t max_read = 0;   ///< A multiple of `alignment`.
+};
+
+/// Where chunks come from that are no local files. All their requests share its limit, whatever table they are for.
+struct Service {
+  Costs costs;
+  sdk::TaskGroup requests;
+};
+
+class LocalChunk;
+
+/// A local file, or bytes that a `Service` gives on request. Any number of threads use it, and a forked child may too.
+class TENON_API Chunk {
+ public:
+  Chunk();
+  Chunk(const Chunk&) = delete;
+  Chunk& operator=(const Chunk&) = delete;
+  virtual ~Chunk();
+
+  /// It never changes.
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// A chunk has exactly one of these two.
+  [[nodiscard]] virtual const File* file() const { return nullptr; }
+  [[nodiscard]] virtual Service* service() const { return nullptr; }
+
+  /// One request to the service. The range is not empty, and lies within `size()`.
+  virtual void read(std::uint64_t offset, std::span<std::byte> into) const = 0;
+  /// Called once a batch has been read. Throws `Code::changed` if its bytes may be those of another version.
+  virtual void require_unchanged() const {}
+  /// Whether every change shows in a read, so that copies of its bytes may be kept.
+  [[nodiscard]] virtual bool allows_caching() const { return false; }
+
+  /// A read-only mapping of a local chunk, which is the caller's own. Empty, with errno set, if the system refuses.
+  [[nodiscard]] sdk::Mapping map() const;
+  /// Chunks are numbered in the order that they are made.
+  [[nodiscard]] std::size_t number() const { return number_; }
+
+ private:
+  friend class LocalChunk;
+
+  std::size_t number_;
+  mutable std::atomic<const LocalChunk*> local_ = nullptr;
+};
+
+}  // namespace tenon::io

@@ -1,0 +1,44 @@
+// The one way from a batch to stored rows, whatever their format and store.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include <tenon/base/context.hpp>
+#include <tenon/io/layout.hpp>
+#include <tenon/io/row_batch.hpp>
+
+namespace tenon::io {
+
+/// Takes whole stored rows, one after the other, from position `first` of the batch on. It gets each row once, and
+/// several threads may call it at once. What it was given is not to be trusted if the gather throws.
+using Sink = std::function<void(std::size_t first, std::span<const std::byte> rows)>;
+
+/// It copies what is in memory, plans the reads for the rest, decides to load the table, and checks for changes.
+/// Keep it across batches, since it learns from them. Any number of threads may use it, and a forked child may too.
+class TENON_API Executor {
+ public:
+  Executor(const Context& context, std::shared_ptr<const Layout> layout);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  [[nodiscard]] const Layout& layout() const;
+
+  /// Copies `batch.row_bytes()` bytes of each row, from `offset` within it, to the batch's targets.
+  void gather(const RowBatch& batch, std::uint64_t offset = 0) const;
+  /// Gives whole rows to `sink`, in bounded memory. The batch's targets and size of row are the sink's business.
+  void gather(const RowBatch& batch, const Sink& sink) const;
+  /// Ranges of the rows, as if those lay one after the other. They must lie within them, and none may be empty.
+  void read(std::span<const Read> ranges) const;
+
+  /// Whether these rows are in the page cache, to judge by a sample.
+  [[nodiscard]] bool is_resident(const RowBatch& batch) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tenon::io

@@ -1,0 +1,81 @@
+#include "frameworks/table/rows/stored_rows.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <tenon/sdk/text.hpp>
+
+namespace tenon::table {
+namespace {
+
+io::Rows rows_in(const Segment& segment, std::uint64_t row_bytes) {
+  return {.offset = segment.offset, .bytes = row_bytes, .count = segment.rows.value_or(0), .stride = segment.stride};
+}
+
+}  // namespace
+
+std::uint64_t row_bytes_of(const Member& member) {
+  return bytes_in(std::span(member.shape).subspan(1), member.dtype.size());
+}
+
+void check_segments(Member& member, const storage::Reader* file) {
+  const std::uint64_t row_bytes = row_bytes_of(member);
+  const std::uint64_t rows = member.shape.front();
+  bytes_in(std::span(member.shape).first(1), std::max<std::uint64_t>(row_bytes, 1));
+  std::uint64_t left = rows;
+  for (Segment& segment : member.segments) {
+    if (segment.rows > left || (segment.stride != 0 && segment.stride < row_bytes)) {
+      refuse(fmt::format("its segments do not fit {} rows of {} bytes", rows, row_bytes));
+    }
+    left -= segment.rows.emplace(segment.rows.value_or(left));
+    if (const std::uint64_t needed = rows_in(segment, row_bytes).end(); needed > segment.object.size()) {
+      const bool is_own = file != nullptr && file->key() == segment.object.key();
+      refuse(fmt::format("{} is truncated: it has {} bytes, but needs {} for its rows",
+                         is_own ? "it" : sdk::printable(segment.object.uri()), segment.object.size(), needed));
+    }
+  }
+  if (member.layout && (member.layout->traits.rows != rows || member.layout->traits.row_bytes != row_bytes)) {
+    refuse(fmt::format("its layout does not fit {} rows of {} bytes", rows, row_bytes));
+  }
+  if (left != 0 && !member.source && !member.layout) {
+    refuse(fmt::format("its segments hold {} of its {} rows", rows - left, rows));
+  }
+}
+
+std::shared_ptr<const io::Layout> layout_of(const Member& member) {
+  if (member.layout) {
+    return member.layout;
+  }
+  const std::uint64_t row_bytes = row_bytes_of(member);
+  std::vector<io::PlainRows> runs;
+  for (const Segment& segment : member.segments) {
+    runs.push_back({segment.object.chunk(), rows_in(segment, row_bytes)});
+  }
+  return io::plain_layout(std::move(runs), row_bytes);
+}
+
+StoredRows::StoredRows(const Context& context, std::shared_ptr<const io::Layout> layout)
+    : executor_(context, std::move(layout)),
+      reads_(&context.counter("storage.reads")),
+      bytes_read_(&context.counter("storage.bytes_read")) {}
+
+void StoredRows::gather_columns(const RowBatch& batch, std::uint64_t offset) const {
+  executor_.gather(batch, offset);
+  ++*reads_;
+  *bytes_read_ += batch.bytes();
+}
+
+void StoredRows::read(const io::Rows& /*rows*/, std::span<const io::Read> ranges) const {
+  executor_.read(ranges);
+  ++*reads_;
+  *bytes_read_ += io::bytes_of(ranges);
+}
+
+// A service is asked for one byte of each row.
+void StoredRows::require_unchanged(const RowBatch& batch) const {
+  std::vector<std::byte> first_bytes(batch.size());
+  executor_.gather(RowBatch("a table", batch.row_count(), 1, batch.ids(), first_bytes));
+}
+
+}  // namespace tenon::table
