@@ -50,7 +50,7 @@ def in_turns(runs: Mapping[Key, Callable[[int], Value]], rounds: int) -> dict[Ke
 
 def show(case: str, who: str, times: Sequence[float], remark: str) -> None:
     spread = f"({min(times):.4g}-{max(times):.4g})"
-    print(f"{case:36}{who:20}{statistics.median(times):10.4g} ms  {spread:22}{remark}".rstrip(), flush=True)
+    print(f"{case:46}{who:20}{statistics.median(times):10.4g} ms  {spread:22}{remark}".rstrip(), flush=True)
 
 
 @dataclass(frozen=True)

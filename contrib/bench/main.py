@@ -8,15 +8,15 @@ import in_memory
 import objects
 import one_read
 import options
+import recurring
 import remote
-import row_cache
 import scale
-import slices
 import startup
+import sweep
 import training
 from chart import draw
 
-SUITES = [it.SUITE for it in (in_memory, training, slices, gather, row_cache, formats, one_read, remote, objects,
+SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
                               startup, scale)]
 
 

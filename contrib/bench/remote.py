@@ -7,7 +7,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from building import build, own, tenon_flags
@@ -29,6 +29,7 @@ class Case:
     target: float
     rows: int = 100_000
     batches: int = 5
+    is_first: bool = False  # Otherwise as many untimed batches come before.
 
 
 CASES = {
@@ -38,6 +39,7 @@ CASES = {
     "shm-4k": Case("shm", 4096, "mpi-window|ucx-sm", 1.4),
     "tcp-8-bytes": Case("tcp", 8, "ucx-tcp", 1, rows=1, batches=20_000),
 }
+CASES |= {f"first-{name}": replace(it, batches=7, is_first=True) for name, it in CASES.items() if it.rows > 1}
 
 
 def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contest]:
@@ -54,7 +56,8 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
         environment = {"PATH": os.environ["PATH"] + ":/usr/sbin", "HOME": home, "TMPDIR": home}
 
         def contestant(command: list[str], case: Case, spread: str) -> Contestant:
-            words = [*ISOLATED, *command, *map(str, (case.row_bytes, case.rows, case.batches)), spread]
+            numbers = case.row_bytes, case.rows, case.batches, 0 if case.is_first else case.batches
+            words = [*ISOLATED, *command, *map(str, numbers), spread]
             return lambda seed: float(subprocess.check_output([*words, str(seed)], env=environment, timeout=600))
 
         for name in names:

@@ -10,6 +10,11 @@
 #include "frameworks/table/rows/subset_rows.hpp"
 
 namespace tenon::table {
+namespace {
+
+constexpr std::size_t ranges_at_once = 1U << 18U;
+
+}  // namespace
 
 OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                        Use use)
@@ -61,7 +66,6 @@ void OpenMember::gather(const RowBatch& batch) const {
 }
 
 void OpenMember::gather_columns(const RowBatch& batch, std::uint64_t offset) const {
-  constexpr std::size_t ranges_at_once = 1U << 18U;
   if (stored_ && batch.bytes() != 0) {
     naming(name_, [&] { stored_->gather_columns(batch, offset); });
     return;
@@ -69,6 +73,21 @@ void OpenMember::gather_columns(const RowBatch& batch, std::uint64_t offset) con
   const io::Rows columns{offset, batch.row_bytes(), rows(), row_bytes_};
   for (std::size_t first = 0; first < batch.size(); first += ranges_at_once) {
     read_uncached(io::ranges_of(columns, batch.slice(first, ranges_at_once)));
+  }
+}
+
+void OpenMember::read_columns(std::uint64_t first, io::Columns columns, std::span<std::byte> into) const {
+  if (const io::Read range{first * columns.size, into}; columns.size == row_bytes_) {
+    read({&range, 1});
+  } else if (stored_) {
+    naming(name_, [&] { stored_->read_columns({&range, 1}, columns); });
+  } else {
+    for (std::vector<io::Read> ranges; !into.empty(); ranges.clear()) {
+      for (; !into.empty() && ranges.size() < ranges_at_once; into = into.subspan(columns.size)) {
+        ranges.push_back({first++ * row_bytes_ + columns.offset, into.first(columns.size)});
+      }
+      read_uncached(ranges);
+    }
   }
 }
 

@@ -30,6 +30,8 @@ class OpenMember {
   void gather(const RowBatch& batch) const;
   /// Gathers `batch.row_bytes()` bytes of each row, from `offset` within it.
   void gather_columns(const RowBatch& batch, std::uint64_t offset) const;
+  /// The `columns` of as many rows from `first` on as fill `into`, which is not empty.
+  void read_columns(std::uint64_t first, io::Columns columns, std::span<std::byte> into) const;
   /// Ranges of the rows, as if those lay one after the other. None is empty.
   void read(std::span<const io::Read> ranges) const;
   /// Reads from the source, and does not use the row cache. A range may be empty.

@@ -34,6 +34,35 @@ struct Table::Shared {
     out.is_on_device() && batch.bytes() != 0 ? devices().gather(batch, out, stream) : member.gather(batch);
   }
 
+  [[nodiscard]] io::Columns bytes_of(Columns columns) const {
+    if (const std::uint64_t width = table::bytes_in(std::span(member.shape()).subspan(1), 1);
+        !sdk::lies_within(width, columns.first, columns.count)) {
+      throw Error(Code::out_of_range, fmt::format("{}: {} columns from column {} pass the end of a row, at {}",
+                                                  sdk::printable(member.name()), columns.count, columns.first, width));
+    }
+    return {columns.first * member.dtype().size(), columns.count * member.dtype().size()};
+  }
+
+  void read(std::uint64_t first, std::uint64_t count, io::Columns columns, const Buffer& out) const {
+    constexpr std::size_t between_interruptions = 256U << 20U;
+    devices().raise();
+    if (!sdk::lies_within(member.rows(), first, count)) {
+      throw Error(Code::out_of_range, fmt::format("{}: {} rows from row {} pass its end, at {}",
+                                                  sdk::printable(member.name()), count, first, member.rows()));
+    }
+    io::check_output(member.name(), columns.size, count, out.bytes().size());
+    require_host(out, "read");
+    for (std::span<std::byte> rest = out.bytes(); !rest.empty();) {
+      if (rest.size() != out.bytes().size()) {
+        sdk::interruption_point();
+      }
+      const std::size_t rows = std::min(rest.size(), std::max(between_interruptions, columns.size)) / columns.size;
+      member.read_columns(first, columns, rest.first(rows * columns.size));
+      first += rows;
+      rest = rest.subspan(rows * columns.size);
+    }
+  }
+
   Context context;
   table::OpenMember member;
   mutable sdk::PerProcess<table::DeviceGathers> device_gathers{};
@@ -106,36 +135,18 @@ void Table::gather_ids(const IdBuffer& ids, const Buffer& out, void* stream) con
 }
 
 void Table::read(std::uint64_t first, std::uint64_t count, const Buffer& out) const {
-  shared_->devices().raise();
-  if (!sdk::lies_within(rows(), first, count)) {
-    throw Error(Code::out_of_range, fmt::format("{}: {} rows from row {} pass its end, at {}", sdk::printable(source()),
-                                                count, first, rows()));
-  }
-  io::check_output(source(), row_bytes(), count, out.bytes().size());
-  require_host(out, "read");
-  constexpr std::size_t between_interruptions = 256U << 20U;
-  const std::span<std::byte> into = out.bytes();
-  const std::size_t step = into.empty() ? 0 : (between_interruptions / row_bytes() + 1) * row_bytes();
-  for (std::size_t done = 0; done < into.size(); done += step) {
-    if (done != 0) {
-      sdk::interruption_point();
-    }
-    const io::Read range{first * row_bytes() + done, into.subspan(done, std::min(step, into.size() - done))};
-    shared_->member.read({&range, 1});
-  }
+  shared_->read(first, count, {0, row_bytes()}, out);
 }
 
-void Table::gather_columns(std::span<const std::int64_t> ids, std::uint64_t first, std::uint64_t count,
-                           const Buffer& out) const {
+void Table::read_columns(std::uint64_t first, std::uint64_t count, Columns columns, const Buffer& out) const {
+  shared_->read(first, count, shared_->bytes_of(columns), out);
+}
+
+void Table::gather_columns(std::span<const std::int64_t> ids, Columns columns, const Buffer& out) const {
   shared_->devices().raise();
-  const std::uint64_t size = dtype().size();
-  if (const std::uint64_t columns = table::bytes_in(std::span(shape()).subspan(1), 1);
-      !sdk::lies_within(columns, first, count)) {
-    throw Error(Code::out_of_range, fmt::format("{}: {} columns from column {} pass the end of a row, at {}",
-                                                sdk::printable(source()), count, first, columns));
-  }
   require_host(out, "gather_columns");
-  shared_->member.gather_columns(RowBatch(source(), rows(), count * size, ids, out.bytes()), first * size);
+  const auto [offset, size] = shared_->bytes_of(columns);
+  shared_->member.gather_columns(RowBatch(source(), rows(), size, ids, out.bytes()), offset);
 }
 
 void Table::pin(const accelerator::Device& device, const IdBuffer& hot) const { shared_->devices().pin(device, hot); }

@@ -196,10 +196,10 @@ TEST_F(ColdFile, AFewColumnsOfWideRowsReadLittleElse) {
   const std::uint64_t before = context.counters()["io.bytes_read"];
   const Ids ids = random_ids(random, 40, wide.rows());
   std::string out(ids.size() * 10, '?');
-  wide.gather_columns(ids, 70'000, 10, out);
+  wide.gather_columns(ids, {70'000, 10}, out);
   EXPECT_EQ(out, plain_gather(contents, {rows.offset + 70'000, 10, wide.rows(), 400'000}, ids));
   EXPECT_LE(context.counters()["io.bytes_read"] - before, ids.size() * 8192);
-  EXPECT_TRUE(fails([&] { wide.gather_columns(ids, 399'991, 10, out); }, Code::out_of_range, {"end of a row"}));
+  EXPECT_TRUE(fails([&] { wide.gather_columns(ids, {399'991, 10}, out); }, Code::out_of_range, {"end of a row"}));
 }
 
 TEST_F(ColdFile, AMissThatTheSampleDidNotSeeCostsOnlyItsOwnPages) {

@@ -261,17 +261,22 @@ TEST_P(AnyTable, GivesThePlainRowsSlicesAndColumns) {
 
     const std::uint64_t first = random() % product(row_shape);
     const std::uint64_t count = any<std::uint64_t>({1, random() % (product(row_shape) - first + 1)});
+    const io::Rows columns{first * dtype.size(), count * dtype.size(), rows, row_bytes};
     ids = any_ids();
     out.assign(ids.size() * count * dtype.size(), '?');
-    table.gather_columns(ids, first, count, out);
-    ASSERT_TRUE(out == plain_gather(contents, {first * dtype.size(), count * dtype.size(), rows, row_bytes}, ids))
-        << count << " columns from " << first;
+    table.gather_columns(ids, {first, count}, out);
+    ASSERT_TRUE(out == plain_gather(contents, columns, ids)) << count << " columns from " << first;
 
     for (std::uint64_t row = random() % rows, step = 0; step < 3; ++step) {
       const std::uint64_t some = random() % (rows - row + 1);
       out.assign(some * row_bytes, '?');
       table.read(row, some, out);
       ASSERT_TRUE(out == contents.substr(row * row_bytes, out.size())) << some << " rows from " << row;
+      ids.resize(some);
+      std::iota(ids.begin(), ids.end(), row);
+      out.assign(some * count * dtype.size(), '?');
+      table.read_columns(row, some, {first, count}, out);
+      ASSERT_TRUE(out == plain_gather(contents, columns, ids)) << count << " columns of " << some << " rows";
       row += some;
     }
   }

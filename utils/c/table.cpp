@@ -184,10 +184,17 @@ tenon_error* tenon_table_read(const tenon_table* table, uint64_t first, uint64_t
   return guarded([&] { required(table, "table")->value.read(first, count, c::room_at(data, bytes)); });
 }
 
-tenon_error* tenon_table_gather_columns(const tenon_table* table, const int64_t* ids, size_t count, uint64_t first,
-                                        uint64_t columns, void* data, size_t bytes) {
+tenon_error* tenon_table_gather_columns(const tenon_table* table, const int64_t* ids, size_t count,
+                                        uint64_t first_column, uint64_t columns, void* data, size_t bytes) {
   return guarded([&] {
     required(table, "table")
-        ->value.gather_columns(c::array_at(ids, count, "ids"), first, columns, c::room_at(data, bytes));
+        ->value.gather_columns(c::array_at(ids, count, "ids"), {first_column, columns}, c::room_at(data, bytes));
+  });
+}
+
+tenon_error* tenon_table_read_columns(const tenon_table* table, uint64_t first, uint64_t count, uint64_t first_column,
+                                      uint64_t columns, void* data, size_t bytes) {
+  return guarded([&] {
+    required(table, "table")->value.read_columns(first, count, {first_column, columns}, c::room_at(data, bytes));
   });
 }

@@ -85,25 +85,10 @@ class Bits final : public FileRows {
 
   void gather(const RowBatch& batch) const override {
     const io::Rows rows{.bytes = batch.row_bytes(), .count = batch.row_count()};
-    if (rows.bytes != 1) {
-      read(rows, io::ranges_of(rows, batch));
-      return;
+    for (std::size_t first = 0; first < batch.size(); first += rows_at_once) {
+      const RowBatch some = batch.slice(first, rows_at_once);
+      rows.bytes == 1 ? gather_bits(some) : read(rows, io::ranges_of(rows, some));
     }
-    std::vector<std::int64_t> bytes(batch.size());
-    std::vector<std::uint8_t> shifts(batch.size());
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      const auto row = static_cast<std::uint64_t>(batch.ids()[i]);
-      const std::size_t part = batches_.part_of(row);
-      bytes[i] = static_cast<std::int64_t>(first_bytes_[part] + (row - batches_.first_row(part)) / 8);
-      shifts[i] = (row - batches_.first_row(part)) % 8;
-    }
-    bytes_.gather(batch.renumbered(std::move(bytes), first_bytes_.back()),
-                  [&](std::size_t i, std::span<const std::byte> packed) {
-                    for (const std::byte eight : packed) {
-                      *batch.target(i) = eight >> shifts[i] & std::byte{1};
-                      ++i;
-                    }
-                  });
   }
 
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
@@ -128,6 +113,27 @@ class Bits final : public FileRows {
   }
 
  private:
+  static constexpr std::size_t rows_at_once = 1U << 16U;  // What is worked out for them stays in the processor's cache.
+
+  /// For rows of one bit.
+  void gather_bits(const RowBatch& batch) const {
+    std::vector<std::int64_t> bytes(batch.size());
+    std::vector<std::uint8_t> shifts(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      const auto row = static_cast<std::uint64_t>(batch.ids()[i]);
+      const std::size_t part = batches_.part_of(row);
+      bytes[i] = static_cast<std::int64_t>(first_bytes_[part] + (row - batches_.first_row(part)) / 8);
+      shifts[i] = (row - batches_.first_row(part)) % 8;
+    }
+    bytes_.gather(batch.renumbered(std::move(bytes), first_bytes_.back()),
+                  [&](std::size_t i, std::span<const std::byte> packed) {
+                    for (const std::byte eight : packed) {
+                      *batch.target(i) = eight >> shifts[i] & std::byte{1};
+                      ++i;
+                    }
+                  });
+  }
+
   io::Executor bytes_;
   Parts batches_;
   std::vector<std::uint64_t> first_bytes_{0};

@@ -1,5 +1,5 @@
-// The two kinds of batch that the executor takes. Both are a list of items, each of which is a range of the table's
-// bytes, as if its rows lay one after the other.
+// The two kinds of batch that the executor takes. Both are a list of items, and have the same calls. The table's
+// bytes are counted as if its rows lay one after the other.
 #pragma once
 
 #include <array>
@@ -23,8 +23,9 @@ struct IdBatch {
   [[nodiscard]] std::uint64_t bytes() const { return size() * columns.size; }
   Wanted operator[](std::size_t i) const { return {static_cast<std::uint64_t>(ids[i]), targets(i)}; }
 
-  [[nodiscard]] std::uint64_t begin_of(const Wanted& item) const {
-    return item.row * layout->traits.row_bytes + columns.offset;
+  /// Where among the table's bytes the item has its byte `at`.
+  [[nodiscard]] std::uint64_t offset_of(const Wanted& item, std::uint64_t at = 0) const {
+    return item.row * layout->traits.row_bytes + columns.offset + at;
   }
   [[nodiscard]] std::uint64_t size_of(const Wanted& /*item*/) const { return columns.size; }
 
@@ -48,19 +49,21 @@ struct RangeBatch {
 
   const Layout* layout;
   std::span<const Read> ranges;
+  Columns columns;
   std::uint64_t total = bytes_of(ranges);
 
   [[nodiscard]] std::size_t size() const { return ranges.size(); }
   [[nodiscard]] std::uint64_t bytes() const { return total; }
   const Read& operator[](std::size_t i) const { return ranges[i]; }
 
-  [[nodiscard]] static std::uint64_t begin_of(const Read& item) { return item.offset; }
+  [[nodiscard]] std::uint64_t offset_of(const Read& item, std::uint64_t at = 0) const {
+    const std::uint64_t row_bytes = layout->traits.row_bytes;
+    at += item.offset;
+    return columns.size == row_bytes ? at : at / columns.size * row_bytes + columns.offset + at % columns.size;
+  }
   [[nodiscard]] static std::uint64_t size_of(const Read& item) { return item.into.size(); }
 
-  void locate(std::span<const Read> items, const Visitor& visit) const { layout->locate_ranges(items, visit); }
-  void locate(std::size_t first, std::size_t last, const Visitor& visit) const {
-    locate(ranges.subspan(first, last - first), visit);
-  }
+  void locate(std::span<const Read> items, const Visitor& visit) const { layout->locate_ranges(items, columns, visit); }
 };
 
 }  // namespace tenon::io

@@ -27,6 +27,7 @@ constexpr std::size_t least_scan = 128U << 10U;
 constexpr std::size_t least_direct_scan = 4U << 20U;
 constexpr std::size_t range_per_thread = 512U << 10U;
 constexpr std::size_t rows_per_block = 512;  // Their targets stay in the processor's cache from column to column.
+constexpr std::size_t least_block = 8U << 10U;
 constexpr std::size_t sink_stretch = 32U << 10U;
 constexpr std::size_t sink_window = 32U << 20U;
 
@@ -128,27 +129,28 @@ class Executor::State {
   template <class Batch, class Items>
   [[nodiscard]] Resident sample(const Batch& batch, const Items& items, std::size_t samples) const {
     return sample_residency(*layout_, items.size(), samples, [&](std::size_t i) {
-      return batch.begin_of(items[i]) + random_number() % batch.size_of(items[i]);
+      return batch.offset_of(items[i], random_number() % batch.size_of(items[i]));
     });
   }
 
   template <class Batch>
-  static std::uint64_t end_of(const Batch& batch) {
-    return batch.begin_of(batch[batch.size() - 1]) + batch.size_of(batch[batch.size() - 1]);
+  static std::uint64_t end_of(const Batch& batch, std::size_t i) {
+    return batch.offset_of(batch[i], batch.size_of(batch[i]) - 1) + 1;
   }
 
   /// Whether it is one stretch of the table, to judge by its ends.
   template <class Batch>
   static bool is_dense(const Batch& batch) {
-    return end_of(batch) - batch.begin_of(batch[0]) == batch.bytes();
+    return end_of(batch, batch.size() - 1) - batch.offset_of(batch[0]) == batch.bytes();
   }
 
   /// It may skip some batches, as each of a loader's workers does.
   template <class Batch>
   bool continues_last_batch(const Batch& batch) {
     constexpr std::uint64_t most_skipped = 16;
-    return is_dense(batch) && batch.begin_of(batch[0]) - next_.exchange(end_of(batch), std::memory_order_relaxed) <=
-                                  most_skipped * batch.bytes();
+    return is_dense(batch) &&
+           batch.offset_of(batch[0]) - next_.exchange(end_of(batch, batch.size() - 1), std::memory_order_relaxed) <=
+               most_skipped * batch.bytes();
   }
 
   /// Whether it is to be read through the page cache, as any other reader of a stretch would.
@@ -192,7 +194,7 @@ class Executor::State {
   void copy(const RangeBatch& batch, UsedChunks& used) {
     std::vector<Read> cut;
     if (batch.bytes() / batch.size() > range_per_thread / 8) {
-      const std::uint64_t row_bytes = layout_->traits.row_bytes;
+      const std::uint64_t row_bytes = batch.columns.size;
       const std::uint64_t bytes = std::min(batch.bytes() / (2 * copiers_->count()), range_per_thread);
       const std::uint64_t rows = std::max<std::uint64_t>(bytes / row_bytes, 1);
       const std::uint64_t step = layout_->traits.cuts_rows || row_bytes <= bytes ? rows * row_bytes : bytes;
@@ -215,7 +217,8 @@ class Executor::State {
     const std::size_t bytes = batch.bytes() / batch.size();
     const bool cuts_rows = layout_->traits.cuts_rows;
     const std::size_t block =
-        cuts_rows ? std::clamp<std::size_t>(items.size() / copiers_->count() / 2, 16, rows_per_block) : 1;
+        cuts_rows ? std::min(std::max(items.size() / copiers_->count() / 2, least_block / bytes + 1), rows_per_block)
+                  : 1;
     const MappedCopy mapped(*engine_, threads_, used);
     copiers_->share((items.size() + block - 1) / block, cuts_rows ? 4 * block * bytes : bytes,
                     [&](std::size_t first, std::size_t last) {
@@ -244,8 +247,7 @@ class Executor::State {
   void read_scattered(const Batch& batch, UsedChunks& used) {
     RowRange bytes{UINT64_MAX, 0};
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      const std::uint64_t begin = batch.begin_of(batch[i]);
-      bytes = {std::min(bytes.first, begin), std::max(bytes.last, begin + batch.size_of(batch[i]))};
+      bytes = {std::min(bytes.first, batch.offset_of(batch[i])), std::max(bytes.last, end_of(batch, i))};
     }
     const std::uint64_t row_bytes = layout_->traits.row_bytes;
     LoadPolicy& policy = load_policy_.get(*engine_, *layout_);
@@ -259,7 +261,7 @@ class Executor::State {
     const bool is_sparse =
         bytes.size() - std::min(bytes.size(), batch.bytes()) > batch.size() * engine_->tuning.merge_gap;
     const double recurring =
-        recurrence_.get().see(batch.size(), [&](std::size_t i) { return batch.begin_of(batch[i]); });
+        recurrence_.get().see(batch.size(), [&](std::size_t i) { return batch.offset_of(batch[i]); });
     PlannedReads buffered(threads_, used, Method::buffered);
     PlannedReads direct(threads_, used, Method::direct);
     PlannedReads& misses = is_sparse && recurring >= 0.125 ? buffered : direct;
@@ -331,8 +333,10 @@ void Executor::gather(const RowBatch& batch, const Sink& sink) const {
   }
 }
 
-void Executor::read(std::span<const Read> ranges) const {
-  if (const RangeBatch batch{&layout(), ranges}; batch.size() != 0) {
+void Executor::read(std::span<const Read> ranges) const { read(ranges, {0, layout().traits.row_bytes}); }
+
+void Executor::read(std::span<const Read> ranges, Columns columns) const {
+  if (const RangeBatch batch{&layout(), ranges, columns}; batch.size() != 0) {
     state_->checking(batch.size(), [&](UsedChunks& used) { state_->run(batch, used); });
   }
 }

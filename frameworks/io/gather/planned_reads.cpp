@@ -106,7 +106,14 @@ void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axi
   for (; outer > 0 && !pieces.empty(); --outer) {
     const Axis& axis = axes[outer - 1];
     const std::uint64_t longer = reach + (axis.count - 1) * axis.stored;
-    if (axis.stored > reach + pieces.front().size + page || longer > largest_scatter) {
+    if (axis.stored > reach + pieces.front().size + page) {
+      break;
+    }
+    if (longer > largest_scatter) {
+      if (const std::uint64_t block = (largest_scatter - reach) / axis.stored; block > 1) {
+        add_in_blocks(pieces, axes, outer - 1, block);
+        return;
+      }
       break;
     }
     reach = longer;
@@ -139,6 +146,20 @@ void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axi
       }
     }
   });
+}
+
+void PlannedReads::add_in_blocks(std::span<const Piece> pieces, std::span<const Axis> axes, std::size_t cut,
+                                 std::uint64_t block) {
+  std::vector<Piece> shifted(pieces.begin(), pieces.end());
+  std::vector<Axis> shorter(axes.begin(), axes.end());
+  for (std::uint64_t left = axes[cut].count; left != 0; left -= shorter[cut].count) {
+    shorter[cut].count = std::min(left, block);
+    (*this)(shifted, shorter);
+    for (Piece& piece : shifted) {
+      piece.offset += shorter[cut].count * axes[cut].stored;
+      piece.target += shorter[cut].count * axes[cut].target;
+    }
+  }
 }
 
 std::uint64_t PlannedReads::finish() {

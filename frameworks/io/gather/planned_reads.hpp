@@ -34,6 +34,8 @@ class PlannedReads {
  private:
   using Picks = std::vector<Pick>;
 
+  /// With `axes[cut]` in stretches of `block` repeats.
+  void add_in_blocks(std::span<const Piece> pieces, std::span<const Axis> axes, std::size_t cut, std::uint64_t block);
   void read_collected();
 
   const sdk::Threads* threads_;

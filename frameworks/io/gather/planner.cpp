@@ -63,9 +63,17 @@ void Planner::deliver(const Extent& extent, const std::byte* data) {
 }
 
 void copy_strided(const std::byte* from, std::byte* to, std::size_t size, std::span<const Axis> axes) {
-  with_size(size, [=](auto bytes) {
-    for_each_repeat(
-        axes, [=](std::uint64_t stored, std::uint64_t target) { std::memcpy(to + target, from + stored, bytes); });
+  // The fewer instructions a repeat takes, the more of their cache misses overlap.
+  with_size(size, [=, inner = axes.back()](auto bytes) {
+    for_each_repeat(axes.first(axes.size() - 1), [=](std::uint64_t stored, std::uint64_t target) {
+      const auto [count, stored_step, target_step] = inner;
+      const std::byte* const first = from + stored;
+      std::byte* const out = to + target;
+#pragma GCC unroll 8
+      for (std::uint64_t i = 0; i < count; ++i) {
+        std::memcpy(out + i * target_step, first + i * stored_step, bytes);
+      }
+    });
   });
 }
 

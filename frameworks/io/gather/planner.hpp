@@ -50,7 +50,7 @@ class TENON_API Planner {
   std::uint64_t covered_ = 0;
 };
 
-/// Copies `size` bytes for each repeat along `axes`.
+/// Copies `size` bytes for each repeat along `axes`, of which there is at least one.
 void copy_strided(const std::byte* from, std::byte* to, std::size_t size, std::span<const Axis> axes);
 
 }  // namespace tenon::io

@@ -46,6 +46,12 @@ class Joined final : public Layout {
     }
   }
 
+  void locate_run(Wanted first, std::uint64_t count, Columns columns, const Visitor& visit) const override {
+    const Read range{first.row * columns.size, {first.target, count * columns.size}};
+    parts_.cut(range, columns.size,
+               [&](std::size_t part, const Read& some) { layouts_[part]->locate_ranges({&some, 1}, columns, visit); });
+  }
+
   [[nodiscard]] ChunkRange find(std::uint64_t offset) const override {
     const std::size_t part = parts_.part_of(offset / traits.row_bytes);
     return layouts_[part]->find(offset - parts_.first_row(part) * traits.row_bytes);

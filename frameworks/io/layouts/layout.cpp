@@ -4,30 +4,34 @@
 
 namespace tenon::io {
 
-void Layout::locate_ranges(std::span<const Read> ranges, const Visitor& visit) const {
+void Layout::locate_run(Wanted first, std::uint64_t count, Columns columns, const Visitor& visit) const {
   constexpr std::size_t most_rows = 1U << 16U;
-  const std::uint64_t row_bytes = traits.row_bytes;
-  std::vector<Wanted> whole;
-  const auto flush = [&] {
-    locate(whole, {0, row_bytes}, visit);
-    whole.clear();
-  };
+  std::vector<Wanted> rows;
+  for (; count != 0; count -= rows.size()) {
+    rows.resize(std::min(count, most_rows));
+    for (Wanted& row : rows) {
+      row = std::exchange(first, {first.row + 1, first.target + columns.size});
+    }
+    locate(rows, columns, visit);
+  }
+}
+
+void Layout::locate_ranges(std::span<const Read> ranges, Columns columns, const Visitor& visit) const {
   for (auto [offset, into] : ranges) {
-    Wanted next{offset / row_bytes, nullptr};
-    for (std::uint64_t in_row = offset % row_bytes; !into.empty(); in_row = 0, ++next.row) {
-      const Columns columns{in_row, std::min<std::uint64_t>(row_bytes - in_row, into.size())};
-      next.target = std::exchange(into, into.subspan(columns.size)).data();
-      if (columns.size != row_bytes) {
-        locate({&next, 1}, columns, visit);
-        continue;
+    while (!into.empty()) {
+      const Wanted first{offset / columns.size, into.data()};
+      const std::uint64_t skipped = offset % columns.size;
+      std::size_t bytes = into.size() / columns.size * columns.size;
+      if (skipped == 0 && bytes != 0) {
+        locate_run(first, bytes / columns.size, columns, visit);
+      } else {
+        bytes = std::min(columns.size - skipped, into.size());
+        locate({&first, 1}, {columns.offset + skipped, bytes}, visit);
       }
-      if (!whole.empty() && (whole.size() == most_rows || next.row < whole.back().row)) {
-        flush();
-      }
-      whole.push_back(next);
+      offset += bytes;
+      into = into.subspan(bytes);
     }
   }
-  flush();
 }
 
 std::vector<ChunkRange> Layout::extents(std::uint64_t first, std::uint64_t last, std::uint64_t gap) const {

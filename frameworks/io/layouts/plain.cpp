@@ -50,9 +50,20 @@ class Plain final : public Layout {
     }
   }
 
-  void locate_ranges(std::span<const Read> ranges, const Visitor& visit) const override {
-    if (has_gaps_) {
-      Layout::locate_ranges(ranges, visit);
+  void locate_run(Wanted first, std::uint64_t count, Columns columns, const Visitor& visit) const override {
+    const Read range{first.row * columns.size, {first.target, count * columns.size}};
+    parts_.cut(range, columns.size, [&](std::size_t part, const Read& some) {
+      const auto& [chunk, rows] = runs_[part];
+      const Piece piece{chunk.get(), rows.offset + some.offset / columns.size * rows.step() + columns.offset,
+                        some.into.data(), columns.size};
+      const Axis axis{some.into.size() / columns.size, rows.step(), columns.size};
+      visit({&piece, 1}, {&axis, 1});
+    });
+  }
+
+  void locate_ranges(std::span<const Read> ranges, Columns columns, const Visitor& visit) const override {
+    if (has_gaps_ || columns.size != traits.row_bytes) {
+      Layout::locate_ranges(ranges, columns, visit);
       return;
     }
     std::array<Piece, pieces_at_once> pieces;  // NOLINT(cppcoreguidelines-pro-type-member-init)

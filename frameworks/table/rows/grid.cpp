@@ -31,7 +31,7 @@ class GridLayout final : public io::Layout {
         cell_bytes_(cell_bytes),
         is_complete_(grid.cells.size() == bytes_in(grid.cell_counts(), 1)),
         dimensions_(grid.shape.size() + 1),
-        by_stride_(grid.shape.size() - 1) {
+        by_stride_(grid.shape.size()) {
     const std::vector<std::uint64_t> counts = grid.cell_counts();
     dimensions_.back() = {grid.fill.size(), grid.fill.size(), 1, 1, 0};
     for (std::uint64_t axis = counts.size(), cells = 1; axis-- > 0; cells *= counts[axis]) {
@@ -39,7 +39,7 @@ class GridLayout final : public io::Layout {
       dimensions_[axis] = {grid.shape[axis], grid.cell_shape[axis], grid.strides[axis], inner.step * inner.extent,
                            cells};
     }
-    std::iota(by_stride_.begin(), by_stride_.end(), 1);
+    std::iota(by_stride_.begin(), by_stride_.end(), 0);
     std::ranges::sort(by_stride_, {}, [&](std::size_t axis) { return grid.strides[axis]; });
     cells_ = std::move(grid.cells);
     fill_ = std::move(grid.fill);
@@ -55,6 +55,10 @@ class GridLayout final : public io::Layout {
       walk.visit_block({rows.begin(), end});
       rows = {end, rows.end()};
     }
+  }
+
+  void locate_run(io::Wanted first, std::uint64_t count, io::Columns columns, const io::Visitor& visit) const override {
+    Walk(*this, columns, visit).visit_run(first, count);
   }
 
   [[nodiscard]] io::ChunkRange find(std::uint64_t offset) const override {
@@ -95,10 +99,18 @@ class GridLayout final : public io::Layout {
         rows_[i] = {group * dimension.cell_step, (rows[i].row - group * dimension.cell_extent) * dimension.stored_step,
                     rows[i].target};
       }
+      box_.front() = {0, 1};
+      visit_boxes(1, columns_.offset, columns_.offset + columns_.size);
+    }
+
+    void visit_run(io::Wanted first, std::uint64_t count) {
+      rows_ = {{0, 0, first.target}};
+      box_.front() = {first.row, first.row + count};
       visit_boxes(1, columns_.offset, columns_.offset + columns_.size);
     }
 
    private:
+    /// Where the box is repeated.
     struct Row {
       std::uint64_t first_cell;
       std::uint64_t in_cell;
@@ -119,7 +131,7 @@ class GridLayout final : public io::Layout {
         for (std::size_t inner = axis + 1; inner < box_.size(); ++inner) {
           box_[inner] = {0, grid_->dimensions_[inner].extent};
         }
-        visit_cells(1, 0, 0, 0);
+        visit_cells(0, 0, 0, 0);
       }
       if (first <= last && end % step != 0) {
         box_[axis] = {last, last + 1};
@@ -127,9 +139,9 @@ class GridLayout final : public io::Layout {
       }
     }
 
-    void visit_cells(std::size_t axis, std::uint64_t cell, std::uint64_t in_cell, std::uint64_t in_row) {
+    void visit_cells(std::size_t axis, std::uint64_t cell, std::uint64_t in_cell, std::uint64_t in_rows) {
       if (axis == box_.size()) {
-        visit_cell(cell, in_cell, in_row - columns_.offset);
+        visit_cell(cell, in_cell, in_rows - box_.front().first * columns_.size - columns_.offset);
         return;
       }
       const Dimension& dimension = grid_->dimensions_[axis];
@@ -139,8 +151,12 @@ class GridLayout final : public io::Layout {
         const std::uint64_t within = index - number * dimension.cell_extent;
         counts_[axis] = std::min(end - index, dimension.cell_extent - within);
         visit_cells(axis + 1, cell + number * dimension.cell_step, in_cell + within * dimension.stored_step,
-                    in_row + index * dimension.step);
+                    in_rows + index * target_step(axis));
       }
+    }
+
+    [[nodiscard]] std::uint64_t target_step(std::size_t axis) const {
+      return axis == 0 ? columns_.size : grid_->dimensions_[axis].step;
     }
 
     /// Makes as few axes as it can of `counts_`. Returns the size of a piece.
@@ -148,7 +164,7 @@ class GridLayout final : public io::Layout {
       std::size_t size = counts_.back();
       axes_.clear();
       for (const std::size_t axis : grid_->by_stride_) {
-        const io::Axis next{counts_[axis], grid_->dimensions_[axis].stored_step, grid_->dimensions_[axis].step};
+        const io::Axis next{counts_[axis], grid_->dimensions_[axis].stored_step, target_step(axis)};
         const io::Axis inner = axes_.empty() ? io::Axis{size, 1, 1} : axes_.back();
         if (next.stored == inner.count * inner.stored && next.target == inner.count * inner.target) {
           (axes_.empty() ? size : axes_.back().count) *= next.count;
@@ -215,7 +231,7 @@ class GridLayout final : public io::Layout {
   std::uint64_t cell_bytes_;
   bool is_complete_;
   std::vector<Dimension> dimensions_;   // The array's, and then the bytes of an element.
-  std::vector<std::size_t> by_stride_;  // The axes of a row, from the shortest stored step.
+  std::vector<std::size_t> by_stride_;  // The array's axes, from the shortest stored step.
   std::vector<Grid::Cell> cells_;
   std::vector<std::byte> fill_;
 };

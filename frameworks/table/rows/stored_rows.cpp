@@ -66,8 +66,8 @@ void StoredRows::gather_columns(const RowBatch& batch, std::uint64_t offset) con
   *bytes_read_ += batch.bytes();
 }
 
-void StoredRows::read(const io::Rows& /*rows*/, std::span<const io::Read> ranges) const {
-  executor_.read(ranges);
+void StoredRows::read_columns(std::span<const io::Read> ranges, io::Columns columns) const {
+  executor_.read(ranges, columns);
   ++*reads_;
   *bytes_read_ += io::bytes_of(ranges);
 }

@@ -22,7 +22,11 @@ class StoredRows final : public RowSource {
   void gather(const RowBatch& batch) const override { gather_columns(batch, 0); }
   /// As `io::Executor::gather`.
   void gather_columns(const RowBatch& batch, std::uint64_t offset) const;
-  void read(const io::Rows& rows, std::span<const io::Read> ranges) const override;
+  void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
+    read_columns(ranges, {0, rows.bytes});
+  }
+  /// As `io::Executor::read`.
+  void read_columns(std::span<const io::Read> ranges, io::Columns columns) const;
   [[nodiscard]] bool allows_row_cache() const override { return executor_.layout().traits.allows_caching; }
   [[nodiscard]] std::vector<std::uint64_t> part_starts() const override { return executor_.layout().part_starts(); }
   void require_unchanged(const RowBatch& batch) const override;

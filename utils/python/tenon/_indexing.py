@@ -24,9 +24,7 @@ class Table(Protocol):
 
     def gather(self, ids: Any) -> Any: ...
 
-    def _read(self, first: int, count: int) -> Any: ...
-
-    def _gather_columns(self, ids: Any, first: int, shape: tuple[int, ...]) -> Any: ...
+    def _read(self, ids: Any, first: int, shape: tuple[int, ...]) -> Any: ...
 
 
 def block_rows(table: Table) -> int:
@@ -55,10 +53,11 @@ def _around_rows(index: tuple[Any, ...], dimensions: int) -> tuple[tuple[Any, ..
     return index, slice(None), ()
 
 
-def _read(table: Table, ids: range) -> Any:
-    if ids.step == 1 or len(ids) < 2:
-        return table._read(ids[0] if ids else 0, len(ids))
-    return table.gather(np.arange(ids.start, ids.stop, ids.step))
+def _read(table: Table, ids: Any, first: int, shape: tuple[int, ...]) -> Any:
+    """`ids` are a range, or an array of one dimension."""
+    if isinstance(ids, range) and ids.step != 1 and len(ids) > 1:
+        ids = np.arange(ids.start, ids.stop, ids.step)
+    return table._read(ids, first, shape) if isinstance(ids, range) or shape != table.shape[1:] else table.gather(ids)
 
 
 def _range_of(table: Table, rows: slice) -> range:
@@ -121,14 +120,10 @@ def _window_of(row_shape: tuple[int, ...], index: tuple[Any, ...]) -> _Window:
 
 
 def _fetch(table: Table, ids: Any, window: _Window) -> Any:
-    """`ids` are a range, or an array of one dimension."""
-    if window.shape == table.shape[1:]:
-        return _read(table, ids) if isinstance(ids, range) else table.gather(ids)
-    ids = np.arange(ids.start, ids.stop, ids.step) if isinstance(ids, range) else ids
     if len(window.firsts) == 1:
-        return table._gather_columns(ids, window.firsts[0], window.shape)
+        return _read(table, ids, window.firsts[0], window.shape)
     each = (math.prod(window.shape) // len(window.firsts),)
-    columns = [table._gather_columns(ids, first, each) for first in window.firsts]
+    columns = [_read(table, ids, first, each) for first in window.firsts]
     return np.concatenate(columns, axis=1, dtype=columns[0].dtype).reshape(len(ids), *window.shape)
 
 
@@ -176,7 +171,7 @@ def _with_columns(table: Table, index: tuple[Any, ...]) -> Any:
 
 def take(table: Table, index: Any) -> Any:
     if isinstance(index, slice):
-        return _read(table, _range_of(table, index))
+        return _read(table, _range_of(table, index), 0, table.shape[1:])
     if isinstance(index, tuple) or index is Ellipsis or index is None:
         return _with_columns(table, index if isinstance(index, tuple) else (index,))
     rows = table.gather(index)

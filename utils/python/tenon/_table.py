@@ -97,15 +97,14 @@ class Table(Opened):
         """As an array is indexed, except that ids are never negative or a mask. A slice may count from the end."""
         return indexing.take(self, index)
 
-    def _read(self, first: int, count: int) -> Array:
-        out = np.empty((count, *self._shape[1:]), self.dtype)
-        native.table_read(self._live_handle(), first, count, native.address_of(out), out.nbytes)
-        return out
-
-    def _gather_columns(self, ids: Array, first: int, shape: output.Shape) -> Array:
+    def _read(self, ids: range | Array, first: int, shape: output.Shape) -> Array:
+        """The elements from `first` on of each row, in that shape. `ids` is flat, and as a range has the step 1."""
         out = np.empty((len(ids), *shape), self.dtype)
-        columns, into = (first, math.prod(shape)), (native.address_of(out), out.nbytes)
-        native.table_gather_columns(self._live_handle(), native.address_of(ids), len(ids), *columns, *into)
+        rest = len(ids), first, math.prod(shape), native.address_of(out), out.nbytes
+        if isinstance(ids, range):
+            native.table_read_columns(self._live_handle(), ids[0] if ids else 0, *rest)
+        else:
+            native.table_gather_columns(self._live_handle(), native.address_of(ids), *rest)
         return out
 
     def _has_own_rows(self, method: str) -> bool:

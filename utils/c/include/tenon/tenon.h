@@ -224,10 +224,13 @@ TENON_CHECKED tenon_error* tenon_table_gather_async(const tenon_table* table, co
 /* Fills host memory with the `count` rows from `first` on. `bytes` are exactly theirs. From level 2. */
 TENON_CHECKED tenon_error* tenon_table_read(const tenon_table* table, uint64_t first, uint64_t count, void* data,
                                             size_t bytes);
-/* Gathers into host memory, but reads only `columns` elements of each row, from element `first` in C order. `bytes` are
- * exactly theirs. From level 3. */
+/* These two fill host memory with only `columns` elements of each row, from element `first_column` in C order. `bytes`
+ * are exactly theirs. From level 3. */
 TENON_CHECKED tenon_error* tenon_table_gather_columns(const tenon_table* table, const int64_t* ids, size_t count,
-                                                      uint64_t first, uint64_t columns, void* data, size_t bytes);
+                                                      uint64_t first_column, uint64_t columns, void* data,
+                                                      size_t bytes);
+TENON_CHECKED tenon_error* tenon_table_read_columns(const tenon_table* table, uint64_t first, uint64_t count,
+                                                    uint64_t first_column, uint64_t columns, void* data, size_t bytes);
 
 /* ---- Gathers in a GPU's stream, from level 2 ---- */
 

@@ -32,6 +32,8 @@ class TENON_API Executor {
   void gather(const RowBatch& batch, const Sink& sink) const;
   /// Ranges of the rows, as if those lay one after the other. They must lie within them, and none may be empty.
   void read(std::span<const Read> ranges) const;
+  /// The same, as if each row had only these `columns`.
+  void read(std::span<const Read> ranges, Columns columns) const;
 
   /// Whether these rows are in the page cache, to judge by a sample.
   [[nodiscard]] bool is_resident(const RowBatch& batch) const;

@@ -94,8 +94,11 @@ class TENON_API Layout {
 
   /// Gives `visit` the pieces of these rows. It writes bytes that are not stored, such as a fill value, by itself.
   virtual void locate(std::span<const Wanted> rows, Columns columns, const Visitor& visit) const = 0;
-  /// The same for ranges of the rows, as if those lay one after the other. By default it calls `locate`.
-  virtual void locate_ranges(std::span<const Read> ranges, const Visitor& visit) const;
+  /// The same for `count` rows from `first` on, whose targets follow each other. By default it calls `locate`.
+  virtual void locate_run(Wanted first, std::uint64_t count, Columns columns, const Visitor& visit) const;
+  /// The same for ranges of the `columns`, as if those of all rows lay one after the other. By default it calls the
+  /// other two.
+  virtual void locate_ranges(std::span<const Read> ranges, Columns columns, const Visitor& visit) const;
   /// Where the byte at that offset of the rows is, for a look at the page cache. Empty if it is not stored.
   [[nodiscard]] virtual ChunkRange find(std::uint64_t offset) const = 0;
   /// Appends the stored bytes of the rows from `first` up to `last`, or more, in any order.

@@ -34,6 +34,12 @@ struct Subset {
   std::shared_ptr<const std::vector<std::int64_t>> ids{};
 };
 
+/// Elements of a row that follow each other, counted in C order.
+struct Columns {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+};
+
 struct OpenOptions {
   /// Which array of a source that holds several. With `*`, all that match are joined along their first axis, in
   /// natural order.
@@ -93,9 +99,9 @@ class TENON_API Table {
   [[nodiscard]] Request gather_async(std::span<const std::int64_t> ids, const Buffer& out) const;
   /// Fills `out`, which is host memory, with the `count` rows from `first` on.
   void read(std::uint64_t first, std::uint64_t count, const Buffer& out) const;
-  /// As `gather` into host memory, but it reads only `count` elements of each row, from element `first` in C order.
-  void gather_columns(std::span<const std::int64_t> ids, std::uint64_t first, std::uint64_t count,
-                      const Buffer& out) const;
+  /// As `gather` into host memory and as `read`, but they read only these columns of each row.
+  void gather_columns(std::span<const std::int64_t> ids, Columns columns, const Buffer& out) const;
+  void read_columns(std::uint64_t first, std::uint64_t count, Columns columns, const Buffer& out) const;
 
   /// As `gather`, for ids of either width, which may be on a GPU. They are read after the work that is in `stream`,
   /// which takes the place of `out`'s own.
