@@ -84,6 +84,6 @@ inline constexpr Param<unsigned> window{.name = "window",
                                         .min = 1,
                                         .max = 1U << 30U,
                                         .level = 6,
-                                        .help = "Ids that are sorted and planned together, at 32 bytes each."};
+                                        .help = "Ids that are sorted and planned together, at 48 bytes each."};
 
 }  // namespace tenon::io::params

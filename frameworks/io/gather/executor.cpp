@@ -19,7 +19,9 @@ namespace tenon::io {
 namespace {
 
 constexpr std::size_t batch_samples = 64;
+constexpr std::size_t most_samples = 1024;
 constexpr std::size_t zone_samples = 16;
+constexpr std::size_t misses_of_cold_zone = 5;
 constexpr std::size_t least_zone = 256;
 constexpr std::size_t most_zones = 1024;
 constexpr std::size_t bytes_per_look = 256U << 10U;  // A look at the page cache costs as much as a few kilobytes.
@@ -30,6 +32,11 @@ constexpr std::size_t rows_per_block = 512;  // Their targets stay in the proces
 constexpr std::size_t least_block = 8U << 10U;
 constexpr std::size_t sink_stretch = 32U << 10U;
 constexpr std::size_t sink_window = 32U << 20U;
+
+template <class Item>
+std::span<const Item> share_of(std::span<const Item> items, std::size_t share, std::size_t shares) {
+  return items.first(items.size() * (share + 1) / shares).subspan(items.size() * share / shares);
+}
 
 /// Stores only a change, so that threads which agree do not take the cache line from each other.
 void update(std::atomic<bool>& flag, bool value) {
@@ -110,16 +117,19 @@ class Executor::State {
     count_copied(batch.size(), batch.bytes());
   }
 
-  /// After a resident batch, a small one is looked at only now and then.
+  /// After a resident batch, a small one is looked at only now and then. After any other, a large one is looked at
+  /// closely, since the copy would wait for each of its misses in turn.
   template <class Batch>
   bool is_resident(const Batch& batch) {
     if (engine_ == nullptr) {
       return false;
     }
     const std::uint64_t cost = batch.bytes() + batch.size() * Copiers::cost_per_row;
-    const std::size_t samples = was_resident_ ? (cost + random_number() % bytes_per_look) / bytes_per_look
-                                              : batch.size() + batch.bytes() / 4096;
-    const bool is_all = samples == 0 || sample(batch, batch, std::min(samples, batch_samples)) == Resident::all;
+    const std::size_t samples =
+        was_resident_
+            ? std::min((cost + random_number() % bytes_per_look) / bytes_per_look, batch_samples)
+            : std::min(batch.size() + batch.bytes() / 4096, std::clamp(batch.size() / 64, batch_samples, most_samples));
+    const bool is_all = samples == 0 || misses_in(batch, batch, samples, 1) == 0;
     update(was_resident_, is_all);
     return is_all;
   }
@@ -127,8 +137,9 @@ class Executor::State {
  private:
   /// `items` are the batch, or some of it.
   template <class Batch, class Items>
-  [[nodiscard]] Resident sample(const Batch& batch, const Items& items, std::size_t samples) const {
-    return sample_residency(*layout_, items.size(), samples, [&](std::size_t i) {
+  [[nodiscard]] std::size_t misses_in(const Batch& batch, const Items& items, std::size_t samples,
+                                      std::size_t enough) const {
+    return count_misses(*layout_, items.size(), samples, enough, [&](std::size_t i) {
       return batch.offset_of(items[i], random_number() % batch.size_of(items[i]));
     });
   }
@@ -235,11 +246,27 @@ class Executor::State {
     }
   }
 
+  /// Returns what the reads have cost. Planning rows in many pieces takes as long as reading them, so threads share
+  /// that.
   template <class Batch>
-  void read_all(const Batch& batch, UsedChunks& used, Method method) const {
-    PlannedReads reads(threads_, used, method);
-    for_each_window(batch, [&](auto items) { batch.locate(items, std::ref(reads)); });
-    reads.finish();
+  std::uint64_t read_sorted(const Batch& batch, std::span<const typename Batch::Item> items, UsedChunks& used,
+                            Method method) const {
+    const bool is_shared = engine_ != nullptr && layout_->traits.cuts_rows && items.size() >= 8 * rows_per_block;
+    const std::size_t shares = is_shared ? std::clamp(copiers_->count(), 2U, 4U) : 1;
+    std::atomic<std::uint64_t> cost = 0;
+    threads_.for_each(shares, shares, [&](std::size_t share) {
+      PlannedReads reads(threads_, used, method);
+      batch.locate(share_of(items, share, shares), std::ref(reads));
+      cost += reads.finish();
+    });
+    return cost;
+  }
+
+  template <class Batch>
+  std::uint64_t read_all(const Batch& batch, UsedChunks& used, Method method) const {
+    std::uint64_t cost = 0;
+    for_each_window(batch, [&](auto items) { cost += read_sorted(batch, items, used, method); });
+    return cost;
   }
 
   /// For a batch that is not all resident.
@@ -262,30 +289,27 @@ class Executor::State {
         bytes.size() - std::min(bytes.size(), batch.bytes()) > batch.size() * engine_->tuning.merge_gap;
     const double recurring =
         recurrence_.get().see(batch.size(), [&](std::size_t i) { return batch.offset_of(batch[i]); });
-    PlannedReads buffered(threads_, used, Method::buffered);
-    PlannedReads direct(threads_, used, Method::direct);
-    PlannedReads& misses = is_sparse && recurring >= 0.125 ? buffered : direct;
-    // A table is mostly resident in long stretches, so it is judged zone by zone, and like neighbours are joined.
+    if (is_sparse && recurring >= 0.125) {
+      policy.charge(read_all(batch, used, Method::buffered), batch.bytes());
+      return;
+    }
+    std::uint64_t cost = 0;
+    // A table is mostly resident in long stretches, so it is judged zone by zone.
     for_each_window(batch, [&](auto items) {
+      std::vector<typename Batch::Item> resident;
+      std::vector<typename Batch::Item> buffered;
+      std::vector<typename Batch::Item> direct;
       const std::size_t zones = std::clamp<std::size_t>(items.size() / least_zone, 1, most_zones);
-      const auto between = [&](std::size_t first, std::size_t last) {
-        return items.first(items.size() * last / zones).subspan(items.size() * first / zones);
-      };
-      std::vector<Resident> found(zones);
-      for (std::size_t zone = 0; zone < zones; ++zone) {
-        found[zone] = std::max(sample(batch, between(zone, zone + 1), zone_samples), Resident::some);
+      for (std::size_t i = 0; i < zones; ++i) {
+        const auto zone = share_of(items, i, zones);
+        const std::size_t misses = misses_in(batch, zone, zone_samples, misses_of_cold_zone);
+        auto& alike = misses == 0 ? resident : misses < misses_of_cold_zone ? buffered : direct;
+        alike.insert(alike.end(), zone.begin(), zone.end());
       }
-      for (std::size_t first = 0, last = 0; first < zones; first = last) {
-        while (++last < zones && found[last] == found[first]) {
-        }
-        if (found[first] == Resident::all) {
-          copy_sorted(batch, between(first, last), used);
-        } else {
-          batch.locate(between(first, last), std::ref(found[first] == Resident::most ? buffered : misses));
-        }
-      }
+      copy_sorted(batch, resident, used);
+      cost += read_sorted(batch, buffered, used, Method::buffered) + read_sorted(batch, direct, used, Method::direct);
     });
-    policy.charge(buffered.finish() + direct.finish(), batch.bytes());
+    policy.charge(cost, batch.bytes());
   }
 
   Context context_;

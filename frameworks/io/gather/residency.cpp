@@ -11,23 +11,18 @@ std::uint64_t random_number() {
   return random();
 }
 
-Resident sample_residency(const Layout& layout, std::size_t count, std::size_t samples,
-                          const std::function<std::uint64_t(std::size_t)>& offset_of) {
-  // So many misses before any hit mean a cold file, and each further one could cost a read.
-  constexpr std::size_t misses_to_give_up = 8;
+std::size_t count_misses(const Layout& layout, std::size_t count, std::size_t samples, std::size_t enough,
+                         const std::function<std::uint64_t(std::size_t)>& offset_of) {
   // A prime above any number of samples, so that its multiples visit every stretch.
-  constexpr std::size_t stride = 167;
-  std::size_t hits = 0;
-  for (std::size_t i = 0; i < samples && (hits > 0 || i < misses_to_give_up); ++i) {
+  constexpr std::size_t stride = 1669;
+  std::size_t misses = 0;
+  for (std::size_t i = 0; i < samples && misses < enough; ++i) {
     // One from each stretch of the batch, in an order that spreads the first few over all of it.
     const std::size_t stretch = i * stride % samples;
     const ChunkRange byte = layout.find(offset_of((stretch * count + random_number() % count) / samples));
-    hits += byte.chunk == nullptr || LocalChunk::of(*byte.chunk).is_resident(byte.begin) ? 1U : 0U;
+    misses += byte.chunk == nullptr || LocalChunk::of(*byte.chunk).is_resident(byte.begin) ? 0U : 1U;
   }
-  return hits == samples           ? Resident::all
-         : hits == 0               ? Resident::none
-         : hits * 4 >= samples * 3 ? Resident::most
-                                   : Resident::some;
+  return misses;
 }
 
 }  // namespace tenon::io
