@@ -19,7 +19,7 @@ lib_libtenon_la_SOURCES += \
   %D%/device/staged_gather.cpp %D%/device/staged_gather.hpp \
   %D%/device/staging.cpp %D%/device/staging.hpp \
   %D%/device/stream_work.cpp %D%/device/stream_work.hpp \
-  %D%/device/first_error.hpp \
+  %D%/device/double_buffer.hpp %D%/device/first_error.hpp \
   %D%/npy/fortran_order.cpp \
   %D%/npy/header.cpp \
   %D%/npy/literal.cpp %D%/npy/literal.hpp \

@@ -6,6 +6,7 @@
  *   no-tmpfile    O_TMPFILE is refused, as on NFS
  *   no-direct     O_DIRECT is refused
  *   stale-times   a file's modification time is 0 unless the server is asked for it, as from a cache of NFS
+ *   few-mappings  vm.max_map_count reads as 400
  *   no-statx      statx is refused, as in old containers
  *
  * Whatever the list, syslog messages go to stdout. DEVICE_NODES="PATH=ERRNO ..." says what opening those paths gives.
@@ -19,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -68,6 +70,14 @@ int openat(int directory, const char* path, int flags, ...) {
   const int fd = open_at(directory, path, flags, rest);
   va_end(rest);
   return fd;
+}
+
+FILE* fopen64(const char* path, const char* mode) {
+  if (imitates("few-mappings") && strcmp(path, "/proc/sys/vm/max_map_count") == 0) {
+    const int fd = memfd_create("limit", 0);
+    return pwrite(fd, "400", 3, 0) == 3 ? fdopen(fd, mode) : NULL;
+  }
+  return fopen(path, mode);
 }
 
 int fstat(int fd, struct stat* status) {

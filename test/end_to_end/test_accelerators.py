@@ -172,7 +172,7 @@ def test_a_gather_touches_only_its_device_overlaps_and_reuses_its_pinned_buffers
     assert np.array_equal(complete.output(), table[ids])
     lines = log(complete)
     assert [line for line in lines if line.startswith("context")] == ["context 1"]
-    assert (lines.count("pinned"), lines.count("allocated"), lines.count("freed")) == (2, 1, 3)
+    assert (lines.count("pinned"), lines.count("allocated"), lines.count("freed")) == (1, 1, 2)
     assert not any("pageable" in line for line in lines)
     assert lines.count("copy from known memory, 1 pending") == 4 * 7, "each is filled while the last is on its way"
 

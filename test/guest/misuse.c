@@ -60,6 +60,14 @@ int main(int argc, char** argv) {
   out.added_later = 1;
   EXPECT(tenon_table_gather(table, ids, 1, &out.known), TENON_INVALID_ARGUMENT, "does not have");
 
+  EXPECT(tenon_table_read_columns(table, 1, 2, 0, 1, rows, sizeof rows), 0, "");
+  failures += rows[0] != 1 || rows[1] != 2;
+  EXPECT(tenon_table_gather_columns(table, ids, 1, 0, 1, rows, sizeof rows[0]), 0, "");
+  failures += rows[0] != 3;
+  EXPECT(tenon_table_gather_columns(table, ids, 1, 1, 1, rows, sizeof rows[0]), TENON_OUT_OF_RANGE, "column");
+  EXPECT(tenon_table_read_columns(table, 0, 1, UINT64_MAX, 2, rows, sizeof rows), TENON_OUT_OF_RANGE, "column");
+  EXPECT(tenon_table_read_columns(table, 0, 1, 0, 1, rows, sizeof rows), TENON_INVALID_ARGUMENT, "16 bytes");
+
   tenon_table_destroy(table);
   tenon_context_destroy(context);
   tenon_request_destroy(NULL);

@@ -245,6 +245,22 @@ with pytest.raises(tenon.ChangedError, match="p1999.npy was replaced"):
     subprocess.run([sys.executable, "-Bc", script], check=True)
 
 
+def test_parts_take_a_quarter_of_the_mappings_and_give_them_back():
+    save_parts("p{}.npy", np.arange(300 * 64).reshape(300, -1))
+    script = """
+import numpy as np, pathlib, tenon
+mapped = lambda: pathlib.Path("/proc/self/maps").read_text().count(".npy")
+for _ in range(2):
+    with tenon.Table("p*.npy") as table:
+        ids = np.random.default_rng(0).permutation(len(table))
+        assert np.array_equal(table[ids], ids) and mapped() == 100
+    assert mapped() == 0
+"""
+    double = Path(os.environ["TENON_TEST_BUILD"], "doubles/.libs/liblimits.so")
+    env = {**os.environ, "LD_PRELOAD": str(double), "LIMITS": "few-mappings"}
+    subprocess.run([sys.executable, "-Bc", script], env=env, check=True)
+
+
 def test_the_tool_joins_sources_but_not_in_a_shells_order_nor_into_one_of_them():
     save_parts("p{}.npy", np.split(ROWS, 20))
 

@@ -1,4 +1,5 @@
 // What the `table` framework makes of its components' answers.
+#include <tenon/sdk/grid.hpp>
 #include <tenon/table/component.hpp>
 #include <tenon/tenon.hpp>
 
@@ -119,6 +120,20 @@ TEST_F(TableFramework, NamesTheFileOfADamagedRow) {
   answer = [](const auto&) { return std::vector<Member>{{"", "u1", {1}, {}, std::make_shared<Damaged>()}}; };
   std::string out = "?";
   EXPECT_TRUE(fails([&] { open("x").gather(Ids{0}, out); }, Code::bad_format, {"t.scripted: a bad checksum"}));
+}
+
+TEST(Grids, AreRefusedIfTheirCellsDoNotFit) {
+  const Scratch scratch;
+  const storage::Reader file(Context(), scratch.write("f", "abcdefgh"));
+  const auto layout_of = [&](std::vector<std::uint64_t> cell_shape, std::vector<table::Grid::Cell> cells) {
+    return [=] { table::grid_layout(file, {{4, 2}, cell_shape, {2, 1}, {std::byte{}}, cells}); };
+  };
+  layout_of({2, 2}, {{0, 4}, {1, 0}})();
+  EXPECT_TRUE(fails(layout_of({2, 0}, {}), Code::bad_format, {"do not fit"}));
+  EXPECT_TRUE(fails(layout_of({2}, {}), Code::bad_format, {"do not fit"}));
+  EXPECT_TRUE(fails(layout_of({2, 2}, {{1, 0}, {0, 4}}), Code::bad_format, {"out of order"}));
+  EXPECT_TRUE(fails(layout_of({2, 2}, {{2, 0}}), Code::bad_format, {"outside"}));
+  EXPECT_TRUE(fails(layout_of({2, 2}, {{0, 5}}), Code::bad_format, {"truncated"}));
 }
 
 TEST(RowBatches, AreCheckedAgainstTheRowsThatTheyAreUsedOn) {

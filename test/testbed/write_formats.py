@@ -238,6 +238,7 @@ def write_hdf5():
             file.create_dataset("single", data=cube, chunks=cube.shape)
             file.create_dataset("gaps", (40, 6), "i2", chunks=(4, 3), fillvalue=-7)[10:20, :2] = 1
             file.create_dataset("line", (40,), "i2", chunks=(4,))[10:20] = 1
+            file.create_dataset("late", (4000, 6), "i2", chunks=(2, 3), fillvalue=5)[3997, 4] = 1
             file.create_dataset("arrays", (9,), ("f4", (2, 3)), chunks=(2,))[:] = numbers(9, 2, 3)
             file["records"] = numbers(9, padded.itemsize, dtype="u1").view(padded)[:, 0]
             for dtype in "?", ">i4", "u8", "f2", ">f8", "c8", "S4":
@@ -247,7 +248,7 @@ def write_hdf5():
             file.create_dataset("packed", data=cube, compression="gzip")
             file.create_dataset("unwritten", (5, 2), "f4")
         with h5py.File(name) as file:
-            members = "plain /group/rows group/boxes group/wide automatic single gaps line arrays soft empty"
+            members = "plain /group/rows group/boxes group/wide automatic single gaps line late arrays soft empty"
             for member in members.split():
                 dense(name, member, file[member][()])
             for dtype, dataset in file["types"].items():

@@ -1,11 +1,11 @@
 #include "frameworks/table/device/staged_gather.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <tenon/sdk/batch_checks.hpp>
 
 #include "frameworks/table/device/buffers.hpp"
+#include "frameworks/table/device/double_buffer.hpp"
 
 namespace tenon::table {
 
@@ -66,29 +66,22 @@ void StagedGather::enqueue(StreamWork& work, std::span<const std::byte> ids, std
     return;
   }
   const std::size_t row_bytes = member_->row_bytes();
-  const std::size_t piece = sizes_.piece_rows(ids.size() / width, row_bytes) * row_bytes;
-  const bool overlaps = piece < out.bytes().size();
-  Scratch& buffers = work.take(Kind::pinned, overlaps ? 2 * piece : piece);
+  const DoubleBuffer pieces{out.bytes(), sizes_.piece_rows(ids.size() / width, row_bytes) * row_bytes};
+  const bool overlaps = pieces.overlaps();
+  Scratch& buffers = work.take(Kind::pinned, pieces.pinned_bytes());
   if (overlaps && !buffers.side) {
     buffers.side = work.device().make_stream();
   }
   const accelerator::Stream copier = overlaps ? buffers.side.value_or(work.stream()) : work.stream();
-  std::array<std::optional<accelerator::Event>, 2> copied;
-  for (std::size_t offset = 0; offset < out.bytes().size(); offset += piece) {
-    const std::size_t turn = offset / piece % 2;
-    const std::span buffer(buffers.memory.data() + turn * piece, std::min(piece, out.bytes().size() - offset));
-    if (const auto& before = copied[turn]) {
-      work.stream().after(*before);
-    }
-    work.call([=, this] { fill(ids, width, offset / row_bytes, buffer); });
-    if (overlaps) {
-      copier.after(work.stream().record());
-    }
-    copier.copy(&out.bytes()[offset], buffer.data(), buffer.size());
-    if (overlaps) {
-      copied[turn] = copier.record();
-    }
-  }
+  pieces.send(
+      buffers.memory.data(), copier,
+      [&](std::size_t offset, std::span<std::byte> buffer) {
+        work.call([=, this] { fill(ids, width, offset / row_bytes, buffer); });
+        if (overlaps) {
+          copier.after(work.stream().record());
+        }
+      },
+      [&](const accelerator::Event& copied) { work.stream().after(copied); });
   if (overlaps) {
     work.stream().after(copier.record());
   }

@@ -1,7 +1,8 @@
 #include "frameworks/table/device/staging.hpp"
 
 #include <bit>
-#include <optional>
+
+#include "frameworks/table/device/double_buffer.hpp"
 
 namespace tenon::table {
 
@@ -11,39 +12,23 @@ void drain(const accelerator::Stream& stream) noexcept try {
 }
 
 void Staging::gather(const OpenMember& member, const RowBatch& batch, const accelerator::Stream& stream) {
-  auto buffers = pairs_.take([](bool) { return std::make_unique<Pair>(); });
+  const std::size_t rows = sizes_.piece_rows(batch.size(), batch.row_bytes());
+  const DoubleBuffer pieces{{batch.target(0), batch.bytes()}, rows * batch.row_bytes()};
+  auto pinned = buffers_.take([](bool) { return std::make_unique<accelerator::Memory>(); });
+  if (pinned->size() < pieces.pinned_bytes()) {
+    *pinned = {};
+    *pinned = device_.allocate_pinned(std::bit_ceil(pieces.pinned_bytes()));
+  }
+  RowFeed feed(member, batch, rows, sizes_.uncached_batch);
   try {
-    send(*buffers, member, batch, stream);
+    pieces.send(
+        pinned->data(), stream,
+        [&](std::size_t offset, std::span<std::byte> buffer) { feed.fill(offset / batch.row_bytes(), buffer); },
+        [](const accelerator::Event& copied) { copied.wait(); });
+    stream.record().wait();  // Not for what others put into the stream from now on.
   } catch (...) {
     drain(stream);
     throw;
-  }
-}
-
-// It waits for its own copies only, not for what others have put into the stream since.
-void Staging::send(Pair& buffers, const OpenMember& member, const RowBatch& batch,
-                   const accelerator::Stream& stream) const {
-  const std::size_t rows = sizes_.piece_rows(batch.size(), batch.row_bytes());
-  RowFeed feed(member, batch, rows, sizes_.uncached_batch);
-  std::array<std::optional<accelerator::Event>, 2> copied;
-  std::size_t turn = 0;
-  for (std::size_t first = 0; first < batch.size(); first += rows) {
-    turn = first / rows % 2;
-    if (const auto& before = copied[turn]) {
-      before->wait();
-    }
-    const std::size_t bytes = std::min(rows, batch.size() - first) * batch.row_bytes();
-    accelerator::Memory& buffer = buffers[turn];
-    if (buffer.size() < bytes) {
-      buffer = {};
-      buffer = device_.allocate_pinned(std::bit_ceil(bytes));
-    }
-    feed.fill(first, {buffer.data(), bytes});
-    stream.copy(batch.target(first), buffer.data(), bytes);
-    copied[turn] = stream.record();
-  }
-  if (const auto& last = copied[turn]) {
-    last->wait();
   }
 }
 

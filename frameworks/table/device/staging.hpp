@@ -1,8 +1,6 @@
 // Gathering into device memory on the caller's thread, from any kind of source.
 #pragma once
 
-#include <array>
-
 #include <tenon/sdk/idle_pool.hpp>
 #include <tenon/table/buffer.hpp>
 
@@ -10,8 +8,7 @@
 
 namespace tenon::table {
 
-/// Rows go through two pinned buffers: one is filled while the device copies the other. Pinning is slow, so the
-/// buffers are kept, a pair for each gather that has run at the same time.
+/// Pinning is slow, so the buffers are kept: one for each gather that has run at the same time.
 class Staging {
  public:
   Staging(accelerator::Device device, StagingSizes sizes) : device_(std::move(device)), sizes_(sizes) {}
@@ -21,13 +18,9 @@ class Staging {
   void gather(const OpenMember& member, const RowBatch& batch, const accelerator::Stream& stream);
 
  private:
-  using Pair = std::array<accelerator::Memory, 2>;
-
-  void send(Pair& buffers, const OpenMember& member, const RowBatch& batch, const accelerator::Stream& stream) const;
-
   accelerator::Device device_;
   StagingSizes sizes_;
-  sdk::IdlePool<Pair> pairs_;
+  sdk::IdlePool<accelerator::Memory> buffers_;
 };
 
 /// After an error, which is the one to report.
