@@ -55,6 +55,7 @@ lib_libtenon_base_la_SOURCES = \
   %D%/params/problem.hpp \
   %D%/params/registry.cpp %D%/params/registry.hpp \
   %D%/params/section.cpp %D%/params/section.hpp \
+  %D%/params/site_files.cpp %D%/params/site_files.hpp \
   %D%/params/sources.cpp %D%/params/sources.hpp \
   %D%/params/value.cpp %D%/params/value.hpp \
   %D%/selection/load_errors.cpp %D%/selection/load_errors.hpp \
@@ -92,6 +93,7 @@ sdk_include_HEADERS = \
   %D%/include/tenon/sdk/idle_pool.hpp \
   %D%/include/tenon/sdk/limits.hpp \
   %D%/include/tenon/sdk/mapping.hpp \
+  %D%/include/tenon/sdk/nesting.hpp \
   %D%/include/tenon/sdk/request_queue.hpp \
   %D%/include/tenon/sdk/scope_exit.hpp \
   %D%/include/tenon/sdk/sha256.hpp \

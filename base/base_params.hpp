@@ -68,4 +68,8 @@ inline constexpr Param<double> probe_timeout{
 inline constexpr Param<std::string> stream_verbose{
     .name = "verbose", .level = 2, .help = "The level of this framework's messages. Empty follows mca_base_verbose."};
 
+/// Every component has this one, as `<framework>_<component>_verbose`.
+inline constexpr Param<std::string> component_verbose{
+    .name = "verbose", .level = 5, .help = "The level of this component's messages. Empty follows its framework's."};
+
 }  // namespace tenon::detail::params

@@ -8,7 +8,7 @@
 #include <tenon/sdk/text.hpp>
 
 #include "base/base_params.hpp"
-#include "base/params/hardware_sections.hpp"
+#include "base/params/site_files.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -23,8 +23,6 @@ constexpr Grammar verbosity_grammar{
         "a comma-separated list of stderr, stdout, syslog, file:PATH and level:N, where N is a number or "
         "none, error, component, warn, info, trace, debug or max",
     .has_paths = true};
-
-constexpr Grammar paths_grammar{.has_paths = true};
 
 constexpr Grammar load_errors_grammar{
     .accepts = [](std::string_view text) { return LoadErrorPolicy::parse(text).has_value(); },
@@ -53,36 +51,18 @@ Configuration::Configuration(Application described, const Parameters& api, Sink 
     : application(with_dependencies(std::move(described))),
       sources(application, api, problems),
       registry(sources, problems) {
-  read_files();
+  const bool reads_site = read_files(application, sources, registry, problems);
+  const HomePaths home_paths = obey_homes(application, reads_site, sources, problems);
   open_output(std::move(sink));
   registry.declare("mca", "base", params::async_threads.info());
   registry.declare("mca", "base", params::probe_timeout.info());
-  find_components();
+  find_components(home_paths);
   for (const Framework* framework : application.frameworks) {
     open(*framework);
   }
   check_load_error_list();
   registry.report_unused();
   trace();
-}
-
-// Each step decides which files the next one reads.
-void Configuration::read_files() {
-  decide_hardware_sections(application, sources, false, problems);
-  const std::string_view named =
-      trim(registry.declare("mca", "base", params::param_files.info(), paths_grammar).text());
-  if (named.empty()) {
-    sources.read_default_files();
-  } else if (lower(named) != "none") {
-    sources.read_named_files(named);
-  }
-  decide_hardware_sections(application, sources, false, problems);
-  const Parameter& profiles = registry.declare("mca", "base", params::profile.info());
-  sources.read_profiles(profiles.text());
-  for (const Setting& it : profiles.elsewhere) {
-    sources.check_profiles(std::get<std::string>(it.value), printable(it.origin));
-  }
-  decide_hardware_sections(application, sources, true, problems);
 }
 
 void Configuration::open_output(Sink sink) {
@@ -92,11 +72,12 @@ void Configuration::open_output(Sink sink) {
   logs.try_emplace("base", output->make_log("base", output->level()));
 }
 
-void Configuration::find_components() {
+void Configuration::find_components(const HomePaths& home_paths) {
   const auto& shown = registry.declare("mca", "base", params::show_load_errors.info(), load_errors_grammar);
   load_errors = LoadErrorPolicy::parse(shown.text()).value_or(LoadErrorPolicy{});
   const Parameter& path = registry.declare("mca", "base", params::component_path.info(), paths_grammar);
-  catalog = Catalog::scan(application, trim(path.text()).empty() ? params::component_path.fallback : path.text());
+  catalog =
+      Catalog::scan(application, trim(path.text()).empty() ? params::component_path.fallback : path.text(), home_paths);
   for (const SearchedDirectory& directory : catalog.directories) {
     if (directory.error != 0 && !directory.optional) {
       problems.push_back({.severity = Severity::warning,
@@ -109,12 +90,21 @@ void Configuration::find_components() {
 
 void Configuration::open(const Framework& framework) {
   const auto& level = registry.declare(framework.name, "base", params::stream_verbose.info(), level_grammar).text();
-  logs.try_emplace(std::string(framework.name),
-                   output->make_log(framework.name, parse_level(level).value_or(output->level())));
+  const int own_level = parse_level(level).value_or(output->level());
+  logs.try_emplace(std::string(framework.name), output->make_log(framework.name, own_level));
   for (const ParamInfo& param : framework.params) {
     registry.declare(framework.name, "base", param);
   }
-  selectors.emplace_back(framework, catalog, registry, problems);
+  for (const Contender& it : selectors.emplace_back(framework, catalog, registry, problems).contenders()) {
+    std::optional<int> set;
+    if (it.entry->manifest) {
+      // It may have declared that name for itself, with another type.
+      const Parameter& verbose =
+          registry.declare(framework.name, it.entry->name, params::component_verbose.info(), level_grammar);
+      set = verbose.grammar.accepts == nullptr ? std::nullopt : parse_level(verbose.text());
+    }
+    logs.try_emplace(it.full_name(), output->make_log(framework.name, set.value_or(own_level)));
+  }
 }
 
 void Configuration::check_load_error_list() {

@@ -21,7 +21,7 @@ struct Configuration {
   Configuration& operator=(const Configuration&) = delete;
   ~Configuration() = default;
 
-  /// Both throw `Code::not_found`. The base's own stream is called "base".
+  /// Both throw `Code::not_found`. The base's own stream is called "base", and a component's "framework/component".
   [[nodiscard]] Selector& selector(std::string_view framework);
   [[nodiscard]] const Log& log(std::string_view stream) const;
 
@@ -36,9 +36,8 @@ struct Configuration {
   std::deque<Selector> selectors;
 
  private:
-  void read_files();
   void open_output(Sink sink);
-  void find_components();
+  void find_components(const HomePaths& home_paths);
   void open(const Framework& framework);
   void check_load_error_list();
   void trace() const;

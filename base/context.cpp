@@ -34,7 +34,7 @@ Setting Context::setting(std::string_view name) const {
 }
 
 Component& Context::select_component(std::string_view framework, int abi, std::string_view key) const {
-  return core_->select(framework, abi, key);
+  return core_->select(framework, abi, key, user_);
 }
 
 Component& Context::named_component(std::string_view framework, int abi, std::string_view name) const {
@@ -44,7 +44,11 @@ Component& Context::named_component(std::string_view framework, int abi, std::st
     throw Error(Code::not_found, fmt::format("no {} component in mca_base_component_path is called {}{}", framework,
                                              sdk::quote(name), sdk::suggest_or_list(name, others)));
   }
-  if (Component* const component = next_component(framework, abi, others)) {
+  if (detail::Contender& named = *core_->selector(framework, abi).find(name); named.about().layer) {
+    if (core_->is_usable(named)) {
+      return *named.component;
+    }
+  } else if (Component* const component = next_component(framework, abi, others)) {
     return *component;
   }
   const Selection record = core_->selector(framework, abi).record(nullptr);
@@ -62,13 +66,13 @@ Component* Context::next_component(std::string_view framework, int abi, std::vec
     return nullptr;
   }
   tried.push_back(next->entry->name);
-  return next->component.get();
+  return &core_->with_layers(selector, *next, {});
 }
 
 std::vector<std::string> Context::keys(std::string_view framework) const {
   std::vector<std::string> keys;
   for (const detail::Contender& contender : core_->configuration().selector(framework).contenders()) {
-    for (const std::string_view key : sdk::split(contender.about().keys)) {
+    for (const std::string_view key : sdk::split(contender.about().layer ? "" : contender.about().keys)) {
       keys.emplace_back(key);
     }
   }
@@ -79,6 +83,9 @@ Selection Context::selection(std::string_view framework) const {
   const sdk::SetupLock lock;
   detail::Selector& selector = core_->configuration().selector(framework);
   const detail::Contender* const winner = selector.framework().per_use ? nullptr : core_->choose(selector, {});
+  for (detail::Contender* const layer : selector.layers()) {
+    core_->is_usable(*layer);
+  }
   core_->announce(selector, winner);
   return selector.record(winner);
 }

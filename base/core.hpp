@@ -26,7 +26,7 @@ class Core : public std::enable_shared_from_this<Core> {
   ~Core();
 
   static Core& of(const Context& context) { return *context.core_; }
-  Context context() { return Context(shared_from_this()); }
+  Context context(const Instance* user = nullptr) { return Context(shared_from_this(), user); }
 
   Configuration& configuration() { return configuration_; }
   const Topology& topology();
@@ -40,8 +40,14 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Gives the warnings that have become due, each once.
   void announce(Selector& selector, const Contender* winner);
 
-  /// Once it has succeeded for a key, it takes no lock.
-  Component& select(std::string_view framework, int abi, std::string_view key);
+  /// Tries it first, if that has not been done.
+  bool is_usable(Contender& contender);
+  /// `winner`'s component inside the layers that serve `key`. Throws if one of those is broken.
+  Component& with_layers(Selector& selector, const Contender& winner, std::string_view key);
+  /// For the component `user`, if one is asking. Once it has succeeded for a key, it takes no lock.
+  Component& select(std::string_view framework, int abi, std::string_view key, const Instance* user);
+  /// It lasts as long as the context.
+  const Instance& add_instance(const Instance& instance) { return instances_.emplace_back(instance); }
   /// Throws unless the caller's interface is the one that its components were vetted against.
   Selector& selector(std::string_view framework, int abi);
 
@@ -61,6 +67,7 @@ class Core : public std::enable_shared_from_this<Core> {
     std::string framework;
     int abi;
     std::string key;
+    const Instance* user;
     Component* component;
   };
   struct TypedState {
@@ -69,16 +76,23 @@ class Core : public std::enable_shared_from_this<Core> {
   };
 
   void judge(Contender& contender);
+  Component& wrap(const Contender& layer, Component& next, const Contender& innermost);
+  Component* next_for(const Instance& user, Selector& selector, std::string_view key);
 
   Configuration configuration_;
   std::shared_ptr<ThreadPool> thread_pool_ = std::make_shared<ThreadPool>();
   // The rest changes only under the SetupLock.
   std::atomic<bool> has_topology_ = false;
   Topology topology_;
-  std::vector<Contender*> made_;  // In the order in which their components were made.
+  std::deque<Instance> instances_;
+  std::map<std::pair<const Contender*, const Component*>, std::unique_ptr<Component>> wrappers_;  // By layer and next.
+  std::vector<std::unique_ptr<Component>*> made_;  // In the order in which they were made.
   AppendOnlyList<NamedCounter> counters_;
   AppendOnlyList<Choice> choices_;
   AppendOnlyList<TypedState> states_;
 };
+
+/// Going by its manifest, so nothing is loaded.
+TENON_API bool is_layer(const Context& context, std::string_view framework, std::string_view name);
 
 }  // namespace tenon::detail

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LEVELS = {"base": 0, "accelerator": 1, "io": 1, "storage": 2, "transport": 2, "table": 3, "c": 4, "test": 6}
-PROGRAMS = 5  # Every layer that is not named.
+LEVELS = {"base": 0, "trace": 1, "accelerator": 2, "io": 2, "storage": 3, "transport": 3, "table": 4, "c": 5, "test": 7}
+PROGRAMS = 6  # Every layer that is not named.
 SOURCE_DIRECTORIES = ("base", "frameworks", "components", "utils", "contrib", "test")
 SYSTEM_HEADERS = ("stddef.h", "stdint.h", "sys/mman.h", "unistd.h")
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])(.+?)[>"]')

@@ -13,7 +13,17 @@ HEAD = """\
 <!-- Generated from the declarations by `make update-docs`. Edit those, not this page. -->
 
 [Configuring](configuring.md) says where to set these, and `tenon_info --param all` shows their values on a node.
-Levels 1-3 are for users, 4-6 for tuners and 7-9 for developers."""
+Levels 1-3 are for users, 4-6 for tuners and 7-9 for developers.
+
+## Every framework and component
+
+| Name | Meaning |
+|---|---|
+| `FRAMEWORK` | The components to consider: `a,b` for only these, or `^a,b` for all but these. Empty allows all. |
+| `FRAMEWORK_base_layers` | The [layers](layers.md) that wrap the selected component, the outermost first. |
+| `FRAMEWORK_base_verbose` | The level of its messages. Empty follows `mca_base_verbose`. |
+| `FRAMEWORK_COMPONENT_verbose` | The same for one component. Empty follows its framework's. |
+| `FRAMEWORK_COMPONENT_priority` | Its rank. The highest usable one wins. `tenon_info` shows the defaults. |"""
 
 
 def show_default(parameter: dict[str, Any]) -> str:
@@ -40,9 +50,16 @@ def section_of(parameter: dict[str, Any]) -> tuple[bool, str, str]:
     return parameter["framework"] != "mca", parameter["framework"], component
 
 
+def is_common(parameter: dict[str, Any]) -> bool:
+    """Whether every framework, or every component, has such a parameter."""
+    start = f"{parameter['framework']}_{parameter['component']}_"
+    ending = parameter["name"].removeprefix(start)
+    return parameter["framework"] != "mca" and ending in (parameter["framework"], "verbose", "layers", "priority")
+
+
 def main() -> None:
     print(HEAD)
-    parameters = sorted(json.load(sys.stdin)["parameters"], key=section_of)
+    parameters = sorted(itertools.filterfalse(is_common, json.load(sys.stdin)["parameters"]), key=section_of)
     for (named, framework, component), members in itertools.groupby(parameters, key=section_of):
         print(f"\n## {framework + component if named else 'The base'}\n")
         print("| Name | Default | Level | Meaning |\n|---|---|---|---|")

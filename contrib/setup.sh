@@ -61,6 +61,7 @@ install_servers() {
 }
 
 # Sets CUDA_HOME to a CUDA 12 from conda-forge, since what is built against that works with every driver from 525.
+# Sets NVTX_HOME too.
 install_cuda() {
   local directory=${XDG_CACHE_HOME:-$HOME/.cache}/tenon-testbed/cuda
   export CUDA_HOME
@@ -70,6 +71,9 @@ install_cuda() {
     micromamba create -qy -p "$directory" -c conda-forge cuda-version=12.2 cuda-cudart-dev cuda-cudart-static \
       cuda-driver-dev "cuda-crt-dev_linux-$(uname -m | sed s/x86_//)"
   fi
+  # conda-forge has these headers only for later versions of CUDA.
+  NVTX_HOME=${CUDA_HOME/cuda\/targets/nvtx\/targets}
+  [[ -e $NVTX_HOME/include/nvtx3 ]] || micromamba create -qy -p "${directory%/*}/nvtx" -c conda-forge 'cuda-nvtx-dev=12.*'
 }
 
 # install_tool NAME DIRECTORY

@@ -45,7 +45,8 @@ std::string describe_end(int status) {
 /// whatever the job may have started.
 class Child {
  public:
-  Child(const ChildJob& job, JobResult& result) : answers_(memfd_create("probe", MFD_CLOEXEC)), result_(&result) {
+  Child(const ChildJob& job, Seconds limit, JobResult& result)
+      : answers_(memfd_create("probe", MFD_CLOEXEC)), limit_(limit), result_(&result) {
     pid_ = answers_ ? fork() : -1;
     if (pid_ < 0) {
       throw Error::from_errno(errno, "cannot start a process to probe a component");
@@ -60,10 +61,10 @@ class Child {
   ~Child() = default;
 
   /// Whether it is over, in which case the result is filled in.
-  bool poll(std::chrono::duration<double> limit) {
+  bool poll() {
     siginfo_t ended{};
     waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT);
-    const bool late = ended.si_pid == 0 && Clock::now() - start_ > limit;
+    const bool late = ended.si_pid == 0 && Clock::now() - start_ > limit_;
     if (ended.si_pid == 0 && !late) {
       return false;
     }
@@ -72,7 +73,7 @@ class Child {
     // One that is stuck in a driver may never die, so it is not waited for.
     waitpid(pid_, &status, late ? WNOHANG : 0);
     if (!collect()) {
-      result_->failure = late ? fmt::format("timed out after {} s", limit.count()) : describe_end(status);
+      result_->failure = late ? fmt::format("timed out after {} s", limit_.count()) : describe_end(status);
     }
     return true;
   }
@@ -105,6 +106,7 @@ class Child {
   }
 
   Descriptor answers_;
+  Seconds limit_;
   JobResult* result_;
   pid_t pid_ = -1;
   Clock::time_point start_ = Clock::now();
@@ -112,16 +114,20 @@ class Child {
 
 }  // namespace
 
-std::vector<JobResult> run_in_children(const std::vector<ChildJob>& jobs, std::chrono::duration<double> limit) {
+std::vector<JobResult> run_in_children(const std::vector<ChildJob>& jobs, Seconds limit) {
+  return run_in_children(jobs, std::vector(jobs.size(), limit));
+}
+
+std::vector<JobResult> run_in_children(const std::vector<ChildJob>& jobs, const std::vector<Seconds>& limits) {
   std::fflush(nullptr);
   const auto on_child = signal(SIGCHLD, SIG_DFL);  // Were it ignored, as some daemons leave it, statuses would be lost.
   std::vector<JobResult> results(jobs.size());
   std::list<Child> running;
   for (std::size_t next = 0; next < jobs.size() || !running.empty();) {
     for (; next < jobs.size() && running.size() < max_children; ++next) {
-      running.emplace_back(jobs[next], results[next]);
+      running.emplace_back(jobs[next], limits[next], results[next]);
     }
-    if (running.remove_if([&](Child& child) { return child.poll(limit); }) == 0) {
+    if (running.remove_if(std::mem_fn(&Child::poll)) == 0) {
       sleep_unless_interrupted(poll_interval);
     }
   }

@@ -23,5 +23,8 @@ struct JobResult {
 /// Each job gets `limit` from its own start. What a job prints on stdout goes to stderr.
 TENON_API std::vector<JobResult> run_in_children(const std::vector<ChildJob>& jobs,
                                                  std::chrono::duration<double> limit);
+/// The same, with a limit for each job.
+std::vector<JobResult> run_in_children(const std::vector<ChildJob>& jobs,
+                                       const std::vector<std::chrono::duration<double>>& limits);
 
 }  // namespace tenon::detail

@@ -182,6 +182,21 @@ std::vector<std::vector<const Snapshot*>> groups_of(const std::vector<Snapshot>&
   return groups;
 }
 
+/// Which of the `larger` groups is most like `node`, and how they differ. Only the largest few are tried, since a fleet
+/// may have thousands.
+std::pair<std::size_t, std::vector<std::string>> compare_with_nearest(
+    const Snapshot& node, std::span<const std::vector<const Snapshot*>> larger) {
+  constexpr std::size_t most_tried = 16;
+  std::pair<std::size_t, std::vector<std::string>> nearest;
+  for (std::size_t i = 0; i < std::min(larger.size(), most_tried) && (i == 0 || nearest.second.size() > 1); ++i) {
+    if (auto lines = compare_snapshots(*larger[i].front(), node, false);
+        i == 0 || lines.size() < nearest.second.size()) {
+      nearest = {i, std::move(lines)};
+    }
+  }
+  return nearest;
+}
+
 std::string heading(const std::vector<const Snapshot*>& group, std::string_view of_one, std::string_view of_many) {
   std::vector<std::string> hosts;
   std::ranges::transform(group, std::back_inserter(hosts), [](const Snapshot* it) { return it->node.host; });
@@ -214,9 +229,11 @@ FleetReport compare_fleet(const sdk::Threads& threads, const std::vector<std::st
   const auto groups = groups_of(nodes);
   report.are_alike = groups.size() == 1;
   report.lines.push_back(heading(groups.front(), "node is the reference", "nodes are alike"));
-  for (const auto& group : std::span(groups).subspan(1)) {
-    report.lines.push_back(heading(group, "node differs", "nodes differ"));
-    for (const std::string& line : compare_snapshots(*groups.front().front(), *group.front(), false)) {
+  for (std::size_t i = 1; i < groups.size(); ++i) {
+    const auto [nearest, differences] = compare_with_nearest(*groups[i].front(), std::span(groups).first(i));
+    const std::string from = nearest == 0 ? "" : " from " + groups[nearest].front()->node.host;
+    report.lines.push_back(heading(groups[i], "node differs" + from, "nodes differ" + from));
+    for (const std::string& line : differences) {
       report.lines.push_back("  " + line);
     }
   }

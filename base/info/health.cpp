@@ -65,7 +65,7 @@ void find_lost_components(Core& core, const SurveyedFramework& framework, Findin
     }
   }
   if (std::ranges::count(std::span(findings).subspan(before), false, &Finding::is_warning) == 0 &&
-      std::ranges::none_of(framework.selector->contenders(), &Contender::usable)) {
+      framework.lacks_component()) {
     findings.push_back({fmt::format("no {} component is usable", framework.selector->framework().name)});
   }
   for (const Contender& it : framework.selector->contenders()) {
@@ -116,7 +116,8 @@ void compare_with(const std::string& expected, const Survey& survey, Findings& f
   const auto it = std::ranges::find(framework.components, name, [](auto& one) { return one.candidate.name; });
   const bool is_there = it != framework.components.end();
   if (is_there &&
-      (framework.selector->framework().per_use ? it->contender->usable() : it->contender == framework.winner)) {
+      (framework.selector->framework().per_use || it->candidate.is_layer ? it->contender->usable()
+                                                                         : it->contender == framework.winner)) {
     return;
   }
   findings.push_back({fmt::format(

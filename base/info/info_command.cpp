@@ -236,7 +236,20 @@ class InfoCommand {
     view.facts("path", facts);
   }
 
+  const Parameter& parameter_named(const std::string& name) try {
+    return core_->configuration().registry.at(name);
+  } catch (const Error& error) {
+    throw Error(Code::invalid_argument, error.what());
+  }
+
   void show_parameters(View& view, const Scope& scope) {
+    const Configuration& configuration = core_->configuration();
+    const auto is_named = [&](const Selector& it) { return it.framework().name == scope.framework; };
+    if (scope.component.empty() && scope.framework.find('_') != std::string::npos &&
+        std::ranges::none_of(configuration.selectors, is_named)) {
+      view.parameters({&parameter_named(scope.framework)});
+      return;
+    }
     require_exists(scope, {"mca"}, {"base"});
     std::vector<const Parameter*> shown;
     for (const auto& [name, parameter] : core_->configuration().registry.all()) {

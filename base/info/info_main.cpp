@@ -14,7 +14,7 @@ void add_options(CLI::App& app, detail::InfoOptions& options) {
           ->option_text("FRAMEWORK[/COMPONENT]"),
       app.add_option("--param,--params", options.param, "Parameters: value, source, help. 'all' matches any name")
           ->expected(1, 2)
-          ->option_text("FRAMEWORK [COMPONENT]"),
+          ->option_text("NAME | FRAMEWORK [COMPONENT]"),
       app.add_option("-l,--level", options.level, "Only parameters up to this level (1-9)")
           ->check(CLI::Range(1, 9))
           ->option_text("N"),

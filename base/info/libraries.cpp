@@ -62,8 +62,12 @@ std::vector<Library> libraries_under(const std::string& path) {
   }
   std::vector<Library> libraries;
   for (const auto& [name, found] : paths) {
-    std::error_code ignored;
-    libraries.push_back({name, std::filesystem::canonical(found, ignored), quick_fingerprint(found)});
+    static std::map<std::string, Library> known;  // Components that are probed together share many.
+    Library& library = known[found];
+    if (std::error_code ignored; library.name != name) {
+      library = {name, std::filesystem::canonical(found, ignored), quick_fingerprint(found)};
+    }
+    libraries.push_back(library);
   }
   return libraries;
 }

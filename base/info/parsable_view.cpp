@@ -79,6 +79,9 @@ class ParsableView final : public View {
   void selected(const SurveyedFramework& framework) {
     record({"mca", framework.selector->framework().name, "base", "selected",
             framework.winner == nullptr ? "" : framework.winner->entry->name});
+    if (!framework.layers.empty()) {
+      record({"mca", framework.selector->framework().name, "base", "layers", join(framework.layers, ",")});
+    }
   }
 
   void describe(const SurveyedComponent& component) {

@@ -39,13 +39,33 @@ std::string outcome(const SurveyedFramework& framework) {
   if (framework.winner != nullptr) {
     return framework.winner->entry->name + " is selected";
   }
-  return std::ranges::any_of(framework.selector->contenders(), &Contender::usable) ? "chosen per use"
-                                                                                   : "no component is usable";
+  if (framework.lacks_component()) {
+    return "no component is usable";
+  }
+  return framework.selector->framework().per_use ? "chosen per use" : "none is selected, and none is needed";
+}
+
+/// "log > s3", for each component that the layers wrap.
+std::vector<std::string> stacks_of(const SurveyedFramework& framework) {
+  std::vector<std::string> stacks;
+  for (const Contender& it : framework.selector->contenders()) {
+    std::string stack;
+    for (const Contender* layer : framework.selector->layers()) {
+      stack += layer->usable() && layer->wraps(it, {}) ? layer->entry->name + " > " : "";
+    }
+    if (!stack.empty() && it.can_win() && (framework.winner == nullptr || framework.winner == &it)) {
+      stacks.push_back(stack + it.entry->name);
+    }
+  }
+  return stacks;
 }
 
 /// Why a usable component won or lost.
 std::string standing(const SurveyedFramework& framework, const Contender& contender) {
   const Contender* const winner = framework.winner;
+  if (contender.about().layer) {
+    return fmt::format("it is a layer, and {}_base_layers names it", framework.selector->framework().name);
+  }
   if (winner == nullptr) {
     const auto& keys = contender.about().keys;
     return keys.empty() ? "it is used wherever it works and no higher rank does"
@@ -83,7 +103,8 @@ class ScreenView final : public View {
           page_.flow(width + 21, it.remedy, Style::red);
         }
       }
-      if (std::ranges::none_of(framework.selector->contenders(), &Contender::usable)) {
+      field("Stack", join(stacks_of(framework)));
+      if (framework.lacks_component()) {
         page_.flow(2, "No component is usable: a program that needs this framework will fail.", Style::red);
       }
     }
@@ -94,6 +115,7 @@ class ScreenView final : public View {
 
   void explain(const SurveyedFramework& framework, const std::vector<const SurveyedComponent*>& components) override {
     page_.gap().flow(0, fmt::format("{}: {}", framework.selector->framework().name, outcome(framework)), Style::bold);
+    field("Stack", join(stacks_of(framework)));
     for (const SurveyedComponent* component : components) {
       heading(*component);
       if (component->contender->usable()) {

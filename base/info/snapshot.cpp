@@ -63,6 +63,7 @@ Json framework_json(const SurveyedFramework& framework) {
           {"summary", declared.summary},
           {"per_use", declared.per_use},
           {"selected", framework.winner == nullptr ? Json() : Json(framework.winner->entry->name)},
+          {"layers", framework.layers},
           {"components", array_of(framework.components, component_json)}};
 }
 

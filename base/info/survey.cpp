@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/wait.hpp>
+
 #include "base/base_params.hpp"
 #include "base/info/child_jobs.hpp"
 
@@ -12,11 +14,15 @@ namespace tenon::detail {
 namespace {
 
 // A child sends the name of each step as it enters it, then this, the verdict's five fields, and three a library.
+// Then it sends `next_follows`, and goes on with its next component.
 constexpr std::string_view verdict_follows = "=";
+constexpr std::string_view next_follows = "\x1e";
 constexpr std::size_t verdict_fields = 5;
 
+using Batch = std::vector<Contender*>;
+
 void probe(Core& core, const Contender& contender, const Send& send) {
-  Trial trial = try_component(core, *contender.entry, send);
+  Trial trial = try_component(core, core.add_instance({&contender}), send);
   const Verdict& verdict = trial.verdict;
   const auto libraries =
       contender.entry->path.empty() ? std::vector<Library>() : libraries_under(contender.entry->path);
@@ -58,27 +64,63 @@ SurveyedComponent receive(Contender& contender, const JobResult& result) {
   return surveyed;
 }
 
-std::map<const Contender*, SurveyedComponent> probe_all(Core& core, const Survey& survey) {
-  std::vector<Contender*> contenders;
-  std::vector<ChildJob> jobs;
+/// Starting a process and loading the libraries that components share takes most of the time. So the components of one
+/// framework and directory are probed in one child, as a program would load them. Those for hardware may be slow, or
+/// change the process, and get their own.
+std::vector<Batch> batches_of(Core& core, const Survey& survey) {
+  std::vector<Batch> batches;
   for (const SurveyedFramework& framework : survey) {
-    for (Contender& contender : framework.selector->contenders()) {
-      if (contender.excluded || contender.verdict) {
+    std::map<std::string, Batch> by_directory;
+    for (Contender& it : framework.selector->contenders()) {
+      if (it.excluded || it.verdict || (it.verdict = core.refusal(it))) {
         continue;
       }
-      contender.verdict = core.refusal(contender);
-      if (!contender.verdict) {
-        contenders.push_back(&contender);
-        jobs.emplace_back([&core, &contender](const Send& send) { probe(core, contender, send); });
+      if (it.about().intrusive || !it.about().hardware.name.empty()) {
+        batches.push_back({&it});
+      } else {
+        by_directory[it.entry->path.substr(0, it.entry->path.rfind('/'))].push_back(&it);
+      }
+    }
+    std::ranges::transform(by_directory, std::back_inserter(batches), [](const auto& it) { return it.second; });
+  }
+  return batches;
+}
+
+/// Returns those that it has no verdict on. Only a component that fails in a child of its own is blamed for it.
+std::vector<Batch> probe_batches(Core& core, const std::vector<Batch>& batches,
+                                 std::map<const Contender*, SurveyedComponent>& probed) {
+  const Seconds limit(core.context().get("mca", params::probe_timeout));
+  std::vector<ChildJob> jobs;
+  std::vector<Seconds> limits;
+  for (const Batch& batch : batches) {
+    limits.push_back(batch.size() == 1 ? limit : std::min(limit, Seconds(1)));
+    jobs.emplace_back([&core, &batch](const Send& send) {
+      for (const Contender* it : batch) {
+        probe(core, *it, send);
+        send(next_follows);
+      }
+    });
+  }
+  const std::vector<JobResult> results = run_in_children(jobs, limits);
+  std::vector<Batch> left;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    auto first = results[i].sent.begin();
+    for (Contender* const it : batches[i]) {
+      if (const auto last = std::find(first, results[i].sent.end(), next_follows); last != results[i].sent.end()) {
+        probed[it] = receive(*it, {{std::exchange(first, std::next(last)), last}, ""});
+      } else if (batches[i].size() == 1) {
+        probed[it] = receive(*it, results[i]);
+      } else {
+        left.push_back({it});
       }
     }
   }
-  const std::chrono::duration<double> limit(core.context().get("mca", params::probe_timeout));
-  const std::vector<JobResult> results = run_in_children(jobs, limit);
+  return left;
+}
+
+std::map<const Contender*, SurveyedComponent> probe_all(Core& core, const Survey& survey) {
   std::map<const Contender*, SurveyedComponent> probed;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    probed[contenders[i]] = receive(*contenders[i], results[i]);
-  }
+  probe_batches(core, probe_batches(core, batches_of(core, survey), probed), probed);
   return probed;
 }
 
@@ -96,6 +138,7 @@ Survey take_survey(Core& core, std::string_view only) {
     Selector& selector = *framework.selector;
     framework.winner = selector.framework().per_use ? nullptr : core.choose(selector, {});
     Selection selection = selector.record(framework.winner);
+    framework.layers = selection.layers;
     for (std::size_t i = 0; i < selection.candidates.size(); ++i) {
       const Contender* const contender = &selector.contenders()[i];
       SurveyedComponent& component = framework.components.emplace_back(std::move(probed[contender]));

@@ -1,6 +1,7 @@
 // Probing every component in a child process.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,13 @@ struct SurveyedFramework {
   Selector* selector = nullptr;
   const Contender* winner = nullptr;  ///< Null where the choice is per use, or nothing is usable.
   std::vector<SurveyedComponent> components{};
+  std::vector<std::string> layers{};  ///< As in `Selection`.
+
+  /// Whether a program that needs the framework would find no component.
+  [[nodiscard]] bool lacks_component() const {
+    return (!selector->framework().optional || selector->has_include_list()) &&
+           std::ranges::none_of(selector->contenders(), &Contender::can_win);
+  }
 };
 
 using Survey = std::vector<SurveyedFramework>;

@@ -97,12 +97,15 @@ class Scanner {
     }
   }
 
-  void search(std::string_view element) {
+  void search(std::string_view element, const HomePaths& home_paths) {
     const Installation& own = application_->installation;
     if (upper(element) == "SYSTEM_DEFAULT") {
       search_directory(own.component_dir, true);
       for (const Framework* framework : application_->frameworks) {
-        search_directory(framework->home == nullptr ? "" : framework->home().component_dir, false);
+        if (framework->home != nullptr) {
+          const auto set = home_paths.find(framework->home().name);
+          search_home(framework->home(), set == home_paths.end() ? "SYSTEM_DEFAULT" : std::string_view(set->second));
+        }
       }
     } else if (upper(element) == "USER_DEFAULT") {
       const std::string home = home_directory();
@@ -125,6 +128,14 @@ class Scanner {
   }
 
  private:
+  void search_home(const Installation& home, std::string_view path) {
+    for (const std::string_view element : split(path, ":")) {
+      if (upper(element) != "USER_DEFAULT") {
+        search_directory(upper(element) == "SYSTEM_DEFAULT" ? home.component_dir : expand_home(element), false);
+      }
+    }
+  }
+
   void search_directory(const std::string& given, bool optional) {
     std::error_code error;
     // Absolute, since loading comes later and the program may change directory before.
@@ -181,13 +192,13 @@ class Scanner {
 
 }  // namespace
 
-Catalog Catalog::scan(const Application& application, std::string_view search_path) {
+Catalog Catalog::scan(const Application& application, std::string_view search_path, const HomePaths& home_paths) {
   Scanner scanner(application);
   for (const LinkedComponent& component : application.components) {
     scanner.add_linked(component);
   }
   for (const std::string_view element : split(search_path, ":")) {
-    scanner.search(element);
+    scanner.search(element, home_paths);
   }
   return std::move(scanner).finish();
 }

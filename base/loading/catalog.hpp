@@ -1,6 +1,7 @@
 // Finding components, and vetting them without running their code.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,12 +30,15 @@ struct SearchedDirectory {
   bool optional;  ///< Nobody promised that it exists.
 };
 
+/// By the name of a home: the `mca_base_component_path` that its site has set.
+using HomePaths = std::map<std::string, std::string>;
+
 struct Catalog {
   std::vector<SearchedDirectory> directories;
   std::vector<CatalogEntry> entries;
 
   /// `search_path` is the value of `mca_base_component_path`.
-  static Catalog scan(const Application& application, std::string_view search_path);
+  static Catalog scan(const Application& application, std::string_view search_path, const HomePaths& home_paths = {});
 };
 
 /// The components of `framework` that were built with this Tenon. It has none of another product's framework.

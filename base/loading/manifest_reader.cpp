@@ -92,7 +92,8 @@ About to_about(const Record& record) {
           .version = record.text("version"),
           .hardware = {record.text("hardware"), record.text("hardware_pci"), record.text("hardware_files")},
           .keys = record.text("keys"),
-          .intrusive = record.number("intrusive") != 0};
+          .intrusive = record.number("intrusive") != 0,
+          .layer = !record.text("layer").empty() && record.number("layer") != 0};
 }
 
 }  // namespace

@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,6 +23,16 @@ std::vector<std::string> texts_in(pid_t id, std::string_view file) {
     texts.push_back(text);
   }
   return texts;
+}
+
+std::map<pid_t, std::vector<pid_t>> children_by_parent() {
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const std::string& name : list_directory("/proc").names) {
+    if (const auto id = to_number<pid_t>(name)) {
+      children[Process::with_id(*id).parent].push_back(*id);
+    }
+  }
+  return children;
 }
 
 }  // namespace
@@ -49,12 +62,13 @@ std::vector<Process> Process::lineage() {
   return found;
 }
 
-std::vector<pid_t> Process::children() {
-  std::vector<pid_t> found;
-  for (const std::string& name : list_directory("/proc").names) {
-    if (const auto id = to_number<pid_t>(name); id && with_id(*id).parent == getpid()) {
-      found.push_back(*id);
-    }
+std::vector<pid_t> Process::children() { return children_by_parent()[getpid()]; }
+
+std::vector<pid_t> Process::family(pid_t root) {
+  auto children = children_by_parent();
+  std::vector<pid_t> found{root};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::ranges::copy(std::exchange(children[found[i]], {}), std::back_inserter(found));
   }
   return found;
 }

@@ -22,6 +22,8 @@ struct TENON_API Process {
   /// This process first, then its parent, and so on.
   static std::vector<Process> lineage();
   static std::vector<pid_t> children();
+  /// `root` first, then its children, theirs, and so on.
+  static std::vector<pid_t> family(pid_t root);
 
   /// The last step of its executable's path. For a script, that is the interpreter.
   [[nodiscard]] std::string program() const;

@@ -9,6 +9,11 @@
 
 #include "base/core.hpp"
 
+void*& tenon::detail::current_work() noexcept {
+  thread_local void* work = nullptr;
+  return work;
+}
+
 namespace tenon::sdk {
 namespace {
 
@@ -21,7 +26,9 @@ class SharedLoop {
 
   void help() {
     const InterruptedBy caller(interrupted_);
+    void* const own = std::exchange(detail::current_work(), callers_work_);
     work();
+    detail::current_work() = own;
   }
 
   void work() {
@@ -73,6 +80,7 @@ class SharedLoop {
   std::atomic<bool> interrupted_ = false;
   std::size_t count_;
   const Body* body_;
+  void* callers_work_ = detail::current_work();
   std::mutex mutex_;
   std::condition_variable left_;
   std::size_t next_ = 0;

@@ -6,8 +6,11 @@
 #include <thread>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include <tenon/base/error.hpp>
 #include <tenon/sdk/fork.hpp>
+#include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
 
 namespace tenon::sdk {
@@ -18,6 +21,7 @@ constexpr std::chrono::milliseconds interruption_interval(100);
 thread_local InterruptCheck own_check;
 thread_local bool is_checking = false;
 thread_local Clock::time_point next_check;
+thread_local LongWait* innermost_wait = nullptr;
 
 }  // namespace
 
@@ -25,6 +29,9 @@ InterruptCheck set_interrupt_check(InterruptCheck check) { return std::exchange(
 
 // Python's check takes the GIL, which a thread that waits in `fork` holds.
 void interruption_point() {
+  if (innermost_wait != nullptr && !innermost_wait->has_spoken_ && !is_checking) {
+    innermost_wait->report(false);
+  }
   if (own_check.function != nullptr && !is_checking && !ForkDelay::is_held() && Clock::now() >= next_check) {
     next_check = Clock::now() + interruption_interval;
     is_checking = true;
@@ -35,6 +42,32 @@ void interruption_point() {
       throw Error(Code::interrupted, "interrupted");
     }
   }
+}
+
+void LongWait::begin(const Log& log, std::string_view purpose, std::string_view subject) noexcept {
+  log_ = &log;
+  outer_ = std::exchange(innermost_wait, this);
+  purpose_ = purpose;
+  subject_ = subject;
+  start_ = Clock::now();
+}
+
+void LongWait::end() noexcept {
+  innermost_wait = outer_;
+  report(true);
+  if (outer_ != nullptr) {
+    outer_->reported_ += has_spoken_ ? Clock::now() - start_ : reported_;
+  }
+}
+
+void LongWait::report(bool is_over) noexcept try {
+  if (const auto waited = Clock::now() - start_; waited - reported_ > std::chrono::seconds(1)) {
+    has_spoken_ = true;
+    log_->write(Level::info,
+                fmt::format("{} {:.1f} s {}{}{}", is_over ? "waited" : "still waiting after", Seconds(waited).count(),
+                            purpose_, subject_.empty() ? "" : " ", printable(subject_)));
+  }
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the wait matters more than its message.
 }
 
 DeferInterrupts::DeferInterrupts() : next_check_(std::exchange(next_check, Clock::now() + std::chrono::seconds(3))) {}

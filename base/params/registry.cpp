@@ -67,6 +67,7 @@ const Parameter& Registry::declare(std::string_view framework, std::string_view 
         parameter.elsewhere.push_back(std::move(*setting));
       } else if (parameter.setting.source == Source::fallback) {
         parameter.setting = std::move(*setting);
+        parameter.is_for_nodes = assignment->section && assignment->section->kind != Section::Kind::env;
       } else {
         parameter.overruled.push_back(std::move(*setting));
       }

@@ -19,6 +19,8 @@ struct Grammar {
   bool has_paths = false;  ///< Then a file may write `${VARIABLE}` in it.
 };
 
+inline constexpr Grammar paths_grammar{.has_paths = true};
+
 struct Parameter {
   std::string name{};       ///< In full.
   std::string framework{};  ///< "mca" for the base's own.
@@ -28,6 +30,7 @@ struct Parameter {
   Setting setting{};
   std::vector<Setting> overruled{};  ///< Strongest first.
   std::vector<Setting> elsewhere{};  ///< From sections that do not apply here.
+  bool is_for_nodes = false;         ///< Its setting is from a `[host]` or `[hardware]` section.
 
   /// Whether the parameter is a secret, or `value` holds a login.
   [[nodiscard]] bool is_secret(const ParamValue& value) const;

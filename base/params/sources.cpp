@@ -24,18 +24,18 @@ std::string site_path(const Installation& installation, std::string_view ending)
   return fmt::format("{}/{}-mca-params{}", installation.config_dir, installation.name, ending);
 }
 
-bool belongs_to(std::string_view parameter, std::string_view framework) {
-  return parameter == framework || (parameter.starts_with(framework) && parameter[framework.size()] == '_');
-}
-
 }  // namespace
 
-Sources::Sources(const Application& application, const Parameters& api, Problems& problems)
-    : installation_(application.installation), problems_(&problems) {
-  read_home_policies(application);
+Sources::Sources(Installation installation, Problems& problems)
+    : installation_(std::move(installation)), problems_(&problems) {
   if (!installation_.config_dir.empty()) {
     append(read(site_path(installation_, "-override.conf"), Need::policy));
   }
+}
+
+Sources::Sources(const Application& application, const Parameters& api, Problems& problems)
+    : Sources(application.installation, problems) {
+  has_user_ = true;
   for (const auto& [name, value] : api) {
     assignments_.push_back({.name = lower(trim(name)), .value = value, .source = Source::api});
   }
@@ -44,21 +44,17 @@ Sources::Sources(const Application& application, const Parameters& api, Problems
 
 std::string Sources::variable_prefix() const { return upper(installation_.name) + "_MCA_"; }
 
-/// A borrowed framework obeys its home's override file, whatever the application is called.
-void Sources::read_home_policies(const Application& application) {
-  std::map<std::string, std::vector<std::string_view>> frameworks_by_file;
-  for (const Framework* framework : application.frameworks) {
-    if (framework->home != nullptr) {
-      frameworks_by_file[site_path(framework->home(), "-override.conf")].push_back(framework->name);
+void Sources::adopt(const Sources& site, const std::function<bool(std::string_view)>& is_wanted) {
+  const auto strongest = assignments_.begin();
+  std::list<Assignment> defaults;
+  for (const Assignment& it : site.assignments_) {
+    if (is_wanted(it.name)) {
+      it.source == Source::override_file ? assignments_.insert(strongest, it) : defaults.insert(defaults.end(), it);
     }
   }
-  frameworks_by_file.erase(site_path(installation_, "-override.conf"));
-  for (const auto& home : frameworks_by_file) {
-    auto policy = read(home.first, Need::policy);
-    std::erase_if(policy, [&](const Assignment& assignment) {
-      return std::ranges::none_of(home.second, [&](auto framework) { return belongs_to(assignment.name, framework); });
-    });
-    append(std::move(policy));
+  assignments_.splice(assignments_.end(), defaults);
+  for (const ParamFile& it : site.files_) {
+    files_.insert(it.source == Source::override_file ? files_.begin() : files_.end(), it);
   }
 }
 
@@ -82,7 +78,7 @@ void Sources::read_environment() {
 
 void Sources::read_default_files() {
   // A home that cannot be entered, as after `sudo -u`, holds no settings of this user's.
-  if (const std::string home = home_directory(); access(home.c_str(), X_OK) == 0) {
+  if (const std::string home = home_directory(); has_user_ && access(home.c_str(), X_OK) == 0) {
     append(read(fmt::format("{}/.{}/mca-params.conf", home, installation_.name), Need::optional));
   }
   if (!installation_.config_dir.empty()) {

@@ -1,6 +1,7 @@
 // Collecting assignments from files, the environment and the API.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <optional>
 #include <string>
@@ -25,6 +26,8 @@ class Sources {
  public:
   /// Reads the override files, the API's values and the environment, any of which may name the other files.
   Sources(const Application& application, const Parameters& api, Problems& problems);
+  /// For the site's files alone. It reads the override file.
+  Sources(Installation installation, Problems& problems);
 
   void read_default_files();
   /// Each must exist. The first is the strongest.
@@ -33,6 +36,9 @@ class Sources {
   void read_profiles(std::string_view comma_separated);
   /// For those of other nodes: their mistakes are found, and nothing in them applies.
   void check_profiles(std::string_view comma_separated, std::string_view named_by);
+
+  /// Takes the settings of the parameters that are wanted: overrides as the strongest, and the rest as the weakest.
+  void adopt(const Sources& site, const std::function<bool(std::string_view)>& is_wanted);
 
   /// They include those whose section does not apply. None ever moves.
   [[nodiscard]] const std::list<Assignment>& assignments() const { return assignments_; }
@@ -47,12 +53,12 @@ class Sources {
   std::optional<std::string> find_profile(std::string_view name, std::string_view named_by);
   std::vector<Assignment> read_profile(std::string_view name, std::string_view named_by);
   void append(std::vector<Assignment> weakest_first);
-  void read_home_policies(const Application& application);
   void read_environment();
   void read_drop_ins(const std::string& directory);
 
   Installation installation_;
   Problems* problems_;
+  bool has_user_ = false;
   std::list<Assignment> assignments_;
   std::vector<ParamFile> files_;
 };

@@ -24,6 +24,12 @@ constexpr Param<std::string> component_list{.level = 1, .help = "The components 
 constexpr Grammar list_grammar{.accepts = [](std::string_view text) { return NameList::parse(text).has_value(); },
                                .allowed = "a,b to use only these components, or ^a,b to use all but these"};
 
+constexpr Param<std::string> layer_list{
+    .name = "layers", .level = 3, .help = "The layers that wrap the selected component, the outermost first."};
+constexpr Grammar layers_grammar{
+    .accepts = [](std::string_view text) { return text.find('^') == std::string_view::npos; },
+    .allowed = "a comma-separated list of layers"};
+
 constexpr Param<int> priority{.name = "priority",
                               .level = 3,
                               .help =
@@ -49,14 +55,22 @@ int Contender::rank() const {
   return pinned || !verdict ? ceiling : std::min(ceiling, verdict->priority.value_or(ceiling));
 }
 
+bool Contender::outranks(const Contender& other) const { return detail::outranks(rank(), *this, other.rank(), other); }
+
 bool Contender::serves(std::string_view key) const {
   const auto keys = split(about().keys);
   return key.empty() || std::ranges::find(keys, key) != keys.end();
 }
 
+bool Contender::wraps(const Contender& other, std::string_view key) const {
+  const auto keys = key.empty() ? split(other.about().keys) : std::vector{key};
+  return about().keys.empty() || std::ranges::any_of(keys, [this](std::string_view it) { return serves(it); });
+}
+
 Selector::Selector(const Framework& framework, const Catalog& catalog, Registry& registry, Problems& problems)
     : framework_(&framework),
       list_parameter_(&registry.declare(framework.name, "base", component_list.info(), list_grammar)),
+      layers_parameter_(&registry.declare(framework.name, "base", layer_list.info(), layers_grammar)),
       path_parameter_(&registry.at("mca_base_component_path")),
       list_(NameList::parse(list_parameter_->text()).value_or(NameList{})) {
   for (const CatalogEntry& entry : catalog.entries) {
@@ -76,12 +90,49 @@ Selector::Selector(const Framework& framework, const Catalog& catalog, Registry&
   };
   check(list_parameter_->setting, false);
   std::ranges::for_each(list_parameter_->elsewhere, [&](const Setting& it) { check(it, true); });
+  std::ranges::for_each(layers_parameter_->elsewhere, [&](const Setting& it) { check(it, true); });
+  turn_on_layers(problems);
+}
+
+// A layer may change bytes or keep a record that the site needs, so one that is missing is never passed over.
+void Selector::turn_on_layers(Problems& problems) {
+  std::vector<std::string> known;
+  for (const Contender& it : contenders_) {
+    if (it.about().layer) {
+      known.push_back(it.entry->name);
+      if (list_.asks_for(it.entry->name)) {
+        problems.push_back({Severity::warning, fmt::format("{}: {} is a layer; name it in {}", describe_list(),
+                                                           it.full_name(), layers_parameter_->name)});
+      }
+    }
+  }
+  const NameList named = NameList::parse(layers_parameter_->text()).value_or(NameList{});
+  for (const std::string& name : named.names) {
+    Contender* const it = find(name);
+    if (it == nullptr || (it->entry->manifest && !it->about().layer)) {
+      problems.push_back({Severity::error, fmt::format("{}: {} has no layer {}{}", describe_setting(*layers_parameter_),
+                                                       framework_->name, quote(name),
+                                                       known.empty() ? "" : suggest_or_list(name, known))});
+    } else if (std::ranges::count(layers_, it) == 0) {
+      it->excluded = false;
+      layers_.push_back(it);
+    }
+  }
+}
+
+Contender* Selector::find(std::string_view name) {
+  const auto found = std::ranges::find(contenders_, name, [](const Contender& it) { return it.entry->name; });
+  return found == contenders_.end() ? nullptr : &*found;
 }
 
 void Selector::enter(const CatalogEntry& entry, Registry& registry) {
   Contender contender{.entry = &entry, .excluded = !list_.admits(entry.name), .requested = list_.asks_for(entry.name)};
   if (!entry.defect.empty()) {
     contender.verdict = {.state = State::failed, .reason = entry.defect, .remedy = entry.remedy};
+  }
+  if (contender.about().layer) {
+    contender.excluded = true;
+    contender.requested = false;
   }
   if (entry.manifest) {
     Param<int> own_priority = priority;
@@ -101,7 +152,8 @@ void Selector::enter(const CatalogEntry& entry, Registry& registry) {
 Contender* Selector::choose(std::string_view key, const Judge& judge, std::span<const std::string> passed) {
   Contender* best = nullptr;
   for (Contender& contender : contenders_) {
-    if (contender.excluded || !contender.serves(key) || std::ranges::count(passed, contender.entry->name) != 0) {
+    if (contender.excluded || contender.about().layer || !contender.serves(key) ||
+        std::ranges::count(passed, contender.entry->name) != 0) {
       continue;
     }
     if (best != nullptr && !outranks(contender.ceiling, contender, best->rank(), *best)) {
@@ -110,17 +162,40 @@ Contender* Selector::choose(std::string_view key, const Judge& judge, std::span<
     if (!contender.verdict) {
       judge(contender);
     }
-    if (contender.usable() && (best == nullptr || outranks(contender.rank(), contender, best->rank(), *best))) {
+    if (contender.usable() && (best == nullptr || contender.outranks(*best))) {
       best = &contender;
     }
   }
-  return best;
+  return best == nullptr && passed.empty() && lift_list() ? choose(key, judge) : best;
+}
+
+// A section for a kind of node says what the node has. A job there may have been given none of that, which is no fault.
+bool Selector::lift_list() {
+  const auto is_withheld = [this](const std::string& name) {
+    const Contender* const it = find(name);
+    return it != nullptr && !it->about().hardware.name.empty() && it->verdict &&
+           it->verdict->state == State::disqualified && !it->verdict->fault;
+  };
+  if (!list_parameter_->is_for_nodes || !has_include_list() || !std::ranges::all_of(list_.names, is_withheld)) {
+    return false;
+  }
+  list_ = {};
+  for (Contender& it : contenders_) {
+    it.requested = false;
+    it.excluded = it.excluded && (it.about().layer || !it.about().hardware.name.empty());
+  }
+  return true;
 }
 
 Selection Selector::record(const Contender* winner) const {
   Selection selection{.framework = std::string(framework_->name), .selected = winner ? winner->entry->name : ""};
   for (const Contender& contender : contenders_) {
     selection.candidates.push_back(describe(contender, winner));
+  }
+  for (const Contender* layer : layers_) {
+    if (layer->usable()) {
+      selection.layers.push_back(layer->entry->name);
+    }
   }
   return selection;
 }
@@ -129,15 +204,21 @@ Candidate Selector::describe(const Contender& contender, const Contender* winner
   Candidate candidate{.name = contender.entry->name,
                       .priority = contender.rank(),
                       .path = contender.entry->path,
-                      .shadowed = contender.entry->shadowed};
-  if (contender.excluded) {
+                      .shadowed = contender.entry->shadowed,
+                      .is_layer = contender.about().layer};
+  if (contender.excluded && candidate.is_layer) {
+    candidate.state = State::excluded;
+    candidate.reason = fmt::format("a layer that is turned off: {}", printable(contender.about().summary));
+    candidate.remedy = fmt::format("To turn it on, name it in {}.", layers_parameter_->name);
+  } else if (contender.excluded) {
     candidate.state = State::excluded;
     candidate.reason = "left out by " + describe_list();
     candidate.remedy = "Change or remove that setting.";
   } else if (!contender.verdict) {
     candidate.reason = winner ? "it could not outrank " + winner->entry->name : "nothing has needed it yet";
   } else {
-    candidate.state = &contender == winner ? State::selected : contender.verdict->state;
+    candidate.state =
+        &contender == winner || (candidate.is_layer && contender.usable()) ? State::selected : contender.verdict->state;
     candidate.reason = contender.verdict->reason;
     candidate.remedy = contender.verdict->remedy;
     if (candidate.reason.empty()) {
@@ -152,6 +233,9 @@ std::string Selector::why_none(std::string_view key) const {
   std::set<std::string> keys;
   bool served = key.empty();
   for (const Contender& contender : contenders_) {
+    if (contender.about().layer) {
+      continue;
+    }
     // One whose manifest is unreadable might have been the one for this key.
     if (contender.serves(key) || !contender.entry->manifest) {
       const Candidate candidate = describe(contender, nullptr);

@@ -21,7 +21,7 @@ struct Contender {
   int ceiling = 0;      ///< The highest rank that it can get.
   bool pinned = false;  ///< The user set its priority, so the ceiling is its rank.
   bool excluded = false;
-  bool requested = false;   ///< An include list names it.
+  bool requested = false;   ///< An include list names it. A layer never is.
   bool configured = false;  ///< One of its own parameters is set.
   std::optional<Verdict> verdict{};
   std::unique_ptr<Component> component{};
@@ -30,9 +30,14 @@ struct Contender {
   [[nodiscard]] std::string full_name() const;
   [[nodiscard]] const About& about() const;
   [[nodiscard]] bool usable() const { return !excluded && verdict && verdict->state == State::available; }
+  /// Whether it is usable, and no layer.
+  [[nodiscard]] bool can_win() const { return usable() && !about().layer; }
   [[nodiscard]] int rank() const;
+  [[nodiscard]] bool outranks(const Contender& other) const;
   /// Everyone serves the empty key.
   [[nodiscard]] bool serves(std::string_view key) const;
+  /// For a layer: whether it goes around `other` for that key or, without one, for any of `other`'s.
+  [[nodiscard]] bool wraps(const Contender& other, std::string_view key) const;
 };
 
 class Selector {
@@ -56,6 +61,10 @@ class Selector {
   /// In the order in which they are tried.
   [[nodiscard]] std::span<Contender> contenders() { return contenders_; }
   [[nodiscard]] std::span<const Contender> contenders() const { return contenders_; }
+  /// Those that are turned on, the outermost first.
+  [[nodiscard]] const std::vector<Contender*>& layers() const { return layers_; }
+  /// Null if none has that name.
+  [[nodiscard]] Contender* find(std::string_view name);
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] std::string describe_list() const;
   [[nodiscard]] bool has_include_list() const { return !list_.negated && !list_.names.empty(); }
@@ -63,15 +72,19 @@ class Selector {
   [[nodiscard]] std::vector<std::string> missing_names() const;
 
  private:
+  void turn_on_layers(Problems& problems);
+  bool lift_list();
   void enter(const CatalogEntry& entry, Registry& registry);
   [[nodiscard]] std::vector<std::string> unknown_names(const NameList& list) const;
   [[nodiscard]] Candidate describe(const Contender& contender, const Contender* winner) const;
 
   const Framework* framework_;
   const Parameter* list_parameter_;
+  const Parameter* layers_parameter_;
   const Parameter* path_parameter_;
   NameList list_;
   std::vector<Contender> contenders_;
+  std::vector<Contender*> layers_;
 };
 
 }  // namespace tenon::detail

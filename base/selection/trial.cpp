@@ -6,6 +6,7 @@
 #include <tenon/sdk/text.hpp>
 
 #include "base/loading/dso.hpp"
+#include "base/selection/selector.hpp"
 
 namespace tenon::detail {
 namespace {
@@ -26,7 +27,8 @@ Trial threw(std::string_view step, std::string_view what) {
 
 }  // namespace
 
-Trial try_component(Core& core, const CatalogEntry& entry, const std::function<void(std::string_view)>& entering) {
+Trial try_component(Core& core, const Instance& instance, const std::function<void(std::string_view)>& entering) {
+  const CatalogEntry& entry = *instance.contender->entry;
   std::string_view step;
   LoadedDso dso;
   std::optional<HandlerRestorer> kept;
@@ -41,7 +43,7 @@ Trial try_component(Core& core, const CatalogEntry& entry, const std::function<v
     }
   }
   try {
-    const ComponentSetup setup{.core = &core, .framework = entry.framework->name, .name = entry.name};
+    const ComponentSetup setup{.core = &core, .instance = &instance};
     entering(step = "in its constructor");
     auto component = entry.create != nullptr ? entry.create(setup) : std::unique_ptr<Component>(dso.create(&setup));
     entering(step = "in query()");

@@ -15,11 +15,19 @@ namespace tenon {
 
 struct ComponentSetup {
   detail::Core* core;
-  std::string_view framework;
-  std::string_view name;
+  const detail::Instance* instance;
 };
 
 namespace detail {
+
+struct Contender;
+
+/// What a component is made as. A layer is made once for each component that it wraps. It lasts as long as the context.
+struct Instance {
+  const Contender* contender;
+  Component* next = nullptr;             ///< Null unless it wraps one.
+  const Contender* innermost = nullptr;  ///< Likewise.
+};
 
 struct Verdict {
   State state = State::failed;  ///< `available`, `disqualified` or `failed`.
@@ -35,7 +43,7 @@ struct Trial {
 };
 
 /// Runs the component's code in this process. Before each step `entering` is told its name, as in "in query()".
-Trial try_component(Core& core, const CatalogEntry& entry, const std::function<void(std::string_view)>& entering);
+Trial try_component(Core& core, const Instance& instance, const std::function<void(std::string_view)>& entering);
 
 }  // namespace detail
 }  // namespace tenon

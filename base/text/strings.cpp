@@ -130,6 +130,14 @@ std::string indented_lines(std::vector<std::string> lines, std::size_t most) {
   return lines.empty() ? "" : "\n  " + join(lines, "\n  ");
 }
 
+std::string size_text(std::uint64_t bytes) {
+  constexpr std::string_view prefixes = "KMGTPE";
+  const auto power = static_cast<unsigned>(std::bit_width(bytes | 1U) - 1) / 10;
+  return power == 0 ? fmt::format("{} B", bytes)
+                    : fmt::format("{:.1f} {}iB", static_cast<double>(bytes) / static_cast<double>(1ULL << 10 * power),
+                                  prefixes[power - 1]);
+}
+
 std::string digest(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : bytes) {

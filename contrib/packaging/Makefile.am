@@ -16,6 +16,7 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]version@|$(VERSION)|' \
 	  -e 's|[@]includedir@|$(if $(filter /%,$(INCLUDEDIR_FROM_LIBDIR)),,$${libdir}/)$(INCLUDEDIR_FROM_LIBDIR)|' \
 	  -e 's|[@]includedir_from_libdir@|$(INCLUDEDIR_FROM_LIBDIR)|' \
+	  -e 's|[@]libdir_from_prefix@|$(patsubst $(prefix)/%,%,$(libdir))|' \
 	  -e 's|[@]rpath@|$(if $(filter /usr,$(prefix)),,$(PC_RPATH))|' $< >$@
 
 EXTRA_DIST += %D%/build-wheel %D%/wheel_backend.py

@@ -11,6 +11,7 @@ accelerator_include_HEADERS = \
   %D%/include/tenon/accelerator/device.hpp \
   %D%/include/tenon/accelerator/kernel.cu \
   %D%/include/tenon/accelerator/kernel.hpp \
+  %D%/include/tenon/accelerator/layer.hpp \
   %D%/include/tenon/accelerator/params.hpp
 sdk_include_HEADERS += \
   %D%/include/tenon/sdk/gpu_component.hpp \

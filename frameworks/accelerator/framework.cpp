@@ -17,7 +17,8 @@ const Framework& framework() {
                                          .summary = "device memory",
                                          .params = declared,
                                          .home = tenon_installation,
-                                         .hardware = gpus};
+                                         .hardware = gpus,
+                                         .siblings = tenon_application};
   return accelerator;
 }
 

@@ -143,7 +143,7 @@ std::optional<Event> Stream::record_replays() const {
 
 void Stream::after(const Event& event) const {
   // Contexts that chose different components cannot order each other's work, so the host must.
-  if (event.device_.component_->name() != device_.component_->name()) {
+  if (event.device_.component_->innermost().name() != device_.component_->innermost().name()) {
     event.wait();
     return;
   }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/scope_exit.hpp>
+#include <tenon/sdk/wait.hpp>
 
 #include "frameworks/io/params.hpp"
 
@@ -63,6 +64,7 @@ Engine::Engine(const Context& context)
       component_(&context.select<Component>()) {}
 
 void Engine::with_queue(const FileHandle& file, const std::function<void(QueueContext&)>& use) {
+  const sdk::LongWait wait(log, "for the file system of", file.name());
   std::unique_lock lock(mutex_);
   sdk::IdlePool<QueueContext>& pool = queues_.try_emplace(file.file_system(), tuning.queues).first->second;
   lock.unlock();

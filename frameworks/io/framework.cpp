@@ -15,7 +15,8 @@ const Framework& framework() {
                                 .abi = Component::framework_abi,
                                 .summary = "local files",
                                 .params = declared,
-                                .home = tenon_installation};
+                                .home = tenon_installation,
+                                .siblings = tenon_application};
   return io;
 }
 

@@ -13,6 +13,7 @@ lib_libtenon_la_SOURCES += \
 storage_includedir = $(pkgincludedir)/storage
 storage_include_HEADERS = \
   %D%/include/tenon/storage/component.hpp \
+  %D%/include/tenon/storage/layer.hpp \
   %D%/include/tenon/storage/names.hpp \
   %D%/include/tenon/storage/object.hpp \
   %D%/include/tenon/storage/stream.hpp \

@@ -34,7 +34,7 @@ Fetcher::Pace Fetcher::pace(std::uint64_t size) const {
   return {.piece = piece, .in_flight = std::min<std::size_t>(parallel_, memory_ / piece)};
 }
 
-void Fetcher::read(const Input& input, std::span<const io::Read> ranges) {
+void Fetcher::read(const io::Chunk& input, std::span<const io::Read> ranges) {
   std::vector<io::Read> requests;
   for (const io::Read& range : ranges) {
     const std::size_t piece = pace(range.into.size()).piece;

@@ -15,7 +15,7 @@ class Fetcher {
  public:
   explicit Fetcher(const Context& context);
 
-  void read(const Input& input, std::span<const io::Read> ranges);
+  void read(const io::Chunk& input, std::span<const io::Read> ranges);
   /// What all of the context's remote chunks share.
   io::Service& service() { return service_; }
 

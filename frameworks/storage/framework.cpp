@@ -25,7 +25,7 @@ Error lacking(const Component& component, std::string_view action, const Uri& ur
           0, component.name()};
 }
 
-void check_authorities(const std::string& path) try {
+void check_ca_file(const std::string& path) try {
   constexpr std::size_t largest = 64U << 20U;
   const std::string text = sdk::read_file(path, largest);
   if (text.find("CERTIFICATE-----", text.find("-----END ", text.find("-----BEGIN "))) == std::string::npos) {
@@ -39,7 +39,7 @@ std::vector<std::string> check(const Context& context) {
   const std::string ca_file = context.get(Component::framework_name, params::ca_file);
   const std::string spool = context.get(Component::framework_name, params::spool_dir);
   return detail::failures_of(
-      [&] { ca_file.empty() ? void() : check_authorities(ca_file); },
+      [&] { ca_file.empty() ? void() : check_ca_file(ca_file); },
       [&] { spool.empty() ? void() : detail::require_writable("storage_base_spool_dir", spool, false); });
 }
 
@@ -58,7 +58,8 @@ const Framework& framework() {
                                      .params = declared,
                                      .home = tenon_installation,
                                      .needs = needs,
-                                     .check = check};
+                                     .check = check,
+                                     .siblings = tenon_application};
   return storage;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/nesting.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/component.hpp>
 
@@ -14,6 +15,7 @@ struct Named {
 
   Uri uri;
   Component& component;
+  sdk::Nesting nesting{component.name()};
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ inline constexpr Param<double> rate_limit_wait{
 inline constexpr Param<Path> ca_file{
     .name = "ca_file",
     .level = 2,
-    .help = "PEM certificates of the authorities that TLS servers are verified against. Empty means the system's."};
+    .help = "The CA certificates, in PEM, that TLS servers are verified against. Empty means the system's."};
 
 inline constexpr Param<Path> spool_dir{
     .name = "spool_dir",

@@ -4,22 +4,41 @@
 #include <tenon/io/executor.hpp>
 #include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/fields.hpp>
+#include <tenon/sdk/nesting.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/component.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "frameworks/storage/fetcher.hpp"
 
 namespace tenon::storage {
 
 struct Reader::Shared final : io::Chunk {
-  Shared(Context owner, Uri name) : context(std::move(owner)), uri(std::move(name)) {}
+  Shared(Context owner, Uri name) : context(std::move(owner)), uri(std::move(name)) {
+    set_observed(input->is_observed());
+  }
 
   [[nodiscard]] std::uint64_t size() const override { return input->size(); }
   [[nodiscard]] const io::File* file() const override { return local; }
   [[nodiscard]] io::Service* service() const override { return local == nullptr ? &fetcher.service() : nullptr; }
-  void read(std::uint64_t offset, std::span<std::byte> into) const override { input->read(offset, into); }
-  void require_unchanged() const override { input->require_unchanged(); }
+  void note_reads(std::span<const io::ByteRange> ranges) const override { input->note_reads(ranges); }
+
+  void read(std::uint64_t offset, std::span<std::byte> into) const override {
+    trace::Wait wait(trace::Cause::service, origin);
+    const sdk::LongWait long_wait(*log, "for a read of", uri.text);
+    input->read(offset, into);
+    wait.fetched(into.size());
+  }
+
+  void require_unchanged() const override {
+    std::optional<trace::Wait> wait;
+    if (local == nullptr) {
+      wait.emplace(trace::Cause::service);
+    }
+    input->require_unchanged();
+  }
+
   [[nodiscard]] bool allows_caching() const override { return local == nullptr && input->has_strong_version(); }
 
   void count(std::uint64_t bytes) const {
@@ -37,7 +56,10 @@ struct Reader::Shared final : io::Chunk {
 
   Context context;
   Uri uri;
-  std::unique_ptr<Input> input = context.select<Component>(uri.scheme).open(uri);
+  Component& component = context.select<Component>(uri.scheme);
+  std::unique_ptr<Input> input = (sdk::Nesting(component.name()), component.open(uri));
+  const Log* log = &context.log(component.innermost().name());
+  std::string origin = sdk::without_login(uri.scheme + "://" + uri.authority);
   const io::File* local = input->file();
   Fetcher& fetcher = context.state<Fetcher>();
   Counter& reads = context.counter("storage.reads");
@@ -59,12 +81,14 @@ bool Reader::allows_caching() const { return shared_->allows_caching(); }
 
 void Reader::depend_on(std::uint64_t offset, std::string_view bytes) const { shared_->input->depend_on(offset, bytes); }
 
+std::string Reader::store() const { return shared_->component.stack(); }
+
 const io::File* Reader::file() const { return shared_->local; }
 
 void Reader::require_unchanged() const {
   std::byte first{};
   if (shared_->local == nullptr && size() != 0) {
-    shared_->input->read(0, {&first, 1});
+    shared_->read(0, {&first, 1});
   }
   shared_->input->require_unchanged();
 }
@@ -84,9 +108,15 @@ void Reader::read(std::span<const io::Read> ranges) const {
     bytes += into.size();
   }
   const Shared& object = *shared_;
-  object.of_one_version(bytes, [&] {
-    object.local != nullptr ? object.local->read(ranges) : object.fetcher.read(*object.input, ranges);
-  });
+  if (object.local != nullptr && object.is_observed()) {
+    std::vector<io::ByteRange> seen;
+    for (const auto& [offset, into] : ranges) {
+      seen.insert(seen.end(), into.empty() ? 0 : 1, {offset, into.size()});
+    }
+    object.note_reads(seen);
+  }
+  object.of_one_version(
+      bytes, [&] { object.local != nullptr ? object.local->read(ranges) : object.fetcher.read(object, ranges); });
 }
 
 void Reader::scan(const std::function<void(std::span<const std::byte>)>& take) const {
@@ -108,7 +138,7 @@ void Reader::gather(const io::Rows& rows, std::span<const std::int64_t> ids, std
 void Reader::gather(const io::Rows& rows, const RowBatch& batch) const {
   io::check_match(uri(), rows, batch);
   io::check_extent(uri(), size(), rows);
-  if (file() != nullptr) {
+  if (file() != nullptr && !shared_->is_observed()) {
     shared_->of_one_version(batch.bytes(), [&] { file()->gather(rows, batch); });
     return;
   }

@@ -5,6 +5,7 @@
 
 #include <tenon/base/context.hpp>
 #include <tenon/sdk/fork.hpp>
+#include <tenon/sdk/nesting.hpp>
 #include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/storage.hpp>
 #include <tenon/sdk/text.hpp>
@@ -14,13 +15,21 @@
 #include "frameworks/storage/local_mode.hpp"
 
 namespace tenon::storage {
+namespace {
+
+std::unique_ptr<Output> create(Component& component, const Uri& uri, const WriteOptions& options) {
+  const sdk::Nesting nesting(component.name());
+  return component.create(uri, options);
+}
+
+}  // namespace
 
 class Writer::Session {
  public:
   Session(Context context, const Uri& uri, const WriteOptions& options)
       : context_(std::move(context)),
         name_("the writer of " + sdk::printable(uri.text)),
-        output_(context_.select<Component>(uri.scheme).create(uri, options)) {}
+        output_(create(context_.select<Component>(uri.scheme), uri, options)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 

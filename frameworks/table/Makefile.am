@@ -1,6 +1,7 @@
 lib_libtenon_la_SOURCES += \
   %D%/application.cpp \
   %D%/dtype.cpp \
+  %D%/explain.cpp \
   %D%/framework.cpp \
   %D%/open_member.cpp %D%/open_member.hpp \
   %D%/params.hpp \

@@ -3,6 +3,7 @@
 #include <tenon/io/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
+#include <tenon/trace/component.hpp>
 #include <tenon/transport/component.hpp>
 
 namespace tenon {
@@ -12,7 +13,7 @@ const Application& tenon_application() {
   static const auto* const application =
       new Application{.installation = tenon_installation(),
                       .frameworks = {&accelerator::framework(), &io::framework(), &storage::framework(),
-                                     &transport::framework(), &table::framework()}};
+                                     &transport::framework(), &table::framework(), &trace::framework()}};
   return *application;
 }
 

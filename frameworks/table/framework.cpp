@@ -2,6 +2,7 @@
 
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
+#include <tenon/trace/component.hpp>
 
 #include "frameworks/table/params.hpp"
 
@@ -9,14 +10,15 @@ namespace tenon::table {
 
 const Framework& framework() {
   static constexpr std::array declared{params::cache.info(), params::spool.info()};
-  static constexpr std::array<Dependency, 1> needs{storage::framework};
+  static constexpr std::array<Dependency, 2> needs{storage::framework, trace::framework};
   static constexpr Framework table{.name = Component::framework_name,
                                    .abi = Component::framework_abi,
                                    .summary = "rows by id, from files of each format and from servers",
                                    .per_use = true,
                                    .params = declared,
                                    .home = tenon_installation,
-                                   .needs = needs};
+                                   .needs = needs,
+                                   .siblings = tenon_application};
   return table;
 }
 

@@ -1,6 +1,7 @@
 #include "frameworks/table/open_member.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/sha256.hpp>
@@ -14,14 +15,33 @@ namespace {
 
 constexpr std::size_t ranges_at_once = 1U << 18U;
 
+std::shared_ptr<const trace::Account> account_for(const Context& context, std::span<const std::string> sources,
+                                                  std::string_view member) {
+  const std::string name = name_of(sources);
+  const storage::Uri first = storage::Uri::parse(sources.front());
+  std::error_code unknown;
+  const bool is_relative = first.scheme == "file" && !first.path.starts_with('/');
+  return std::make_shared<trace::Account>(context, context.log(Component::framework_name), name, member,
+                                          is_relative ? (std::filesystem::current_path(unknown) / "").string() : "");
+}
+
 }  // namespace
 
 OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                        Use use)
-    : OpenMember(context, open_sources(context, sources, options, use), options) {}
+    : OpenMember(context, sources, options, use, account_for(context, sources, options.member)) {}
 
-OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOptions& options)
-    : name_(std::move(opened.name)),
+OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
+                       Use use, const std::shared_ptr<const trace::Account>& account)
+    : OpenMember(context,
+                 (trace::Work(*account, trace::Work::Kind::open), open_sources(context, sources, options, use)),
+                 options, account) {}
+
+OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
+                       std::shared_ptr<const trace::Account> account)
+    : account_(std::move(account)),
+      name_(std::move(opened.name)),
+      formats_(std::move(opened.formats)),
       files_(std::move(opened.files)),
       member_(std::move(opened.members.front())),
       row_bytes_(row_bytes_of(member_)) {
@@ -30,6 +50,8 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
   }
   member_.segments.clear();
   cached_ = with_cache(context, member_.source, shape_of_rows(), !files_.empty());
+  whole_ = member_.source;
+  note_slow_choices(context);
   std::vector<std::string> versions{member_.source->version()};
   choice_ = sdk::pack(member_.name, options.member, options.layout ? options.layout->offset : 0, versions.front());
   std::ranges::transform(files_, std::back_inserter(versions), &storage::Reader::version);
@@ -41,6 +63,22 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
     member_.source = subset_of(member_.source, rows(), *options.subset);
     member_.shape.front() = rows_in(*options.subset);
     stored_.reset();
+  }
+}
+
+void OpenMember::note_slow_choices(const Context& context) const {
+  const Log& log = context.log(Component::framework_name);
+  if (stored_ && layout()->traits.cuts_rows) {
+    account_->note(
+        log, "cut rows", std::nullopt,
+        "its chunks cut each row into pieces, so a row takes many reads. Save it with whole rows together: in "
+        "HDF5 with no chunks or with chunks=(N, *row_shape), and in NumPy in C order.");
+  }
+  const auto is_weak = [](const storage::Reader& it) { return it.file() == nullptr && !it.allows_caching(); };
+  if (std::ranges::any_of(files_, is_weak)) {
+    account_->note(log, "weak version", trace::Cause::service,
+                   "the row cache keeps none of it, since its store has no version that shows every change. Have a web "
+                   "server send a strong ETag.");
   }
 }
 

@@ -1,6 +1,8 @@
 // The member of one or more sources that a table stands for.
 #pragma once
 
+#include <tenon/trace/account.hpp>
+
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
@@ -20,6 +22,9 @@ class OpenMember {
   [[nodiscard]] std::uint64_t rows() const { return member_.shape.front(); }
   [[nodiscard]] std::uint64_t row_bytes() const { return row_bytes_; }
   [[nodiscard]] const std::optional<Ragged>& ragged() const { return member_.ragged; }
+  [[nodiscard]] const trace::Account& account() const { return *account_; }
+  /// As `Table::explain`. `rows` is how many the user sees.
+  [[nodiscard]] std::string explain(const Context& context, std::uint64_t rows) const;
   /// Null unless it is one of stored rows, with no subset.
   [[nodiscard]] const io::Layout* layout() const { return stored_ ? &stored_->executor().layout() : nullptr; }
   /// As `ShardInfo::object`.
@@ -44,14 +49,22 @@ class OpenMember {
   [[nodiscard]] io::Rows shape_of_rows() const { return {.bytes = row_bytes_, .count = rows()}; }
 
  private:
-  OpenMember(const Context& context, OpenSource opened, const OpenOptions& options);
+  OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options, Use use,
+             const std::shared_ptr<const trace::Account>& account);
+  OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
+             std::shared_ptr<const trace::Account> account);
 
+  void note_slow_choices(const Context& context) const;
+
+  std::shared_ptr<const trace::Account> account_;
   std::string name_;
+  std::set<std::string> formats_;
   std::vector<storage::Reader> files_;
   Member member_;  // It has a source, even if it has segments.
   std::uint64_t row_bytes_;
   std::shared_ptr<const StoredRows> stored_;  // That source, if it is one of these.
   std::shared_ptr<const RowSource> cached_;   // The same source, behind the row cache if it may be.
+  std::shared_ptr<const RowSource> whole_;    // The same source, before any subset.
   std::string choice_;                        // Which of the files' bytes it stands for.
   std::string version_;
 };

@@ -83,7 +83,9 @@ class EqualLengths final : public RowSource {
 
 struct RaggedTable::Shared {
   Shared(Context owner, std::span<const std::string> sources, const RaggedOptions& options)
-      : context(std::move(owner)), values(context, sources, {options.member, options.layout}, table::Use::ragged) {
+      : context(std::move(owner)),
+        values(context, sources, {.member = options.member, .layout = options.layout, .format = options.format},
+               table::Use::ragged) {
     const bool has_offsets = !options.offsets.empty() || !options.offsets_member.empty();
     if (has_offsets && values.ragged()) {
       throw Error(Code::invalid_argument, sdk::printable(values.name()) + " has offsets of its own, so give none");
@@ -94,8 +96,10 @@ struct RaggedTable::Shared {
                       " is a plain array, so give the offsets of its rows, as offsets or offsets_member");
     }
     if (has_offsets) {
-      table::OpenMember array(context, options.offsets.empty() ? sources : std::span(&options.offsets, 1),
-                              {options.offsets_member}, table::Use::table);
+      table::OpenMember array(
+          context, options.offsets.empty() ? sources : std::span(&options.offsets, 1),
+          {.member = options.offsets_member, .format = options.offsets.empty() ? options.format : ""},
+          table::Use::table);
       const auto offsets = table::naming(
           values.name(), [&] { return std::make_shared<table::OffsetArray>(std::move(array), values.rows()); });
       ragged = {offsets->rows(), offsets};
@@ -137,6 +141,8 @@ const std::string& RaggedTable::source() const noexcept { return shared_->values
 
 const std::string& RaggedTable::version() const noexcept { return shared_->version; }
 
+std::string RaggedTable::explain() const { return shared_->values.explain(shared_->context, rows()); }
+
 const DType& RaggedTable::dtype() const noexcept { return shared_->values.dtype(); }
 
 std::uint64_t RaggedTable::rows() const noexcept { return shared_->ragged.rows; }
@@ -159,6 +165,7 @@ void RaggedTable::find(std::span<const std::int64_t> ids, std::span<std::int64_t
   if (starts.size() != ids.size() || offsets.size() != ids.size() + 1) {
     throw Error(Code::invalid_argument, "there must be a start for each id, and one offset more");
   }
+  const trace::Work work(shared_->values.account());
   const auto room = std::make_unique_for_overwrite<std::byte[]>(ids.size() * sizeof(table::ValueRange));
   const RowBatch batch(source(), rows(), sizeof(table::ValueRange), ids,
                        {room.get(), ids.size() * sizeof(table::ValueRange)});
@@ -182,6 +189,7 @@ void RaggedTable::find(std::span<const std::int64_t> ids, std::span<std::int64_t
 
 void RaggedTable::read(std::span<const std::int64_t> starts, std::span<const std::int64_t> offsets,
                        std::span<std::byte> values) const {
+  trace::Work work(shared_->values.account());
   const std::uint64_t bytes = value_bytes();
   const auto offset = [offsets](std::size_t i) { return static_cast<std::uint64_t>(offsets[i]); };
   constexpr const char* misuse =
@@ -206,6 +214,7 @@ void RaggedTable::read(std::span<const std::int64_t> starts, std::span<const std
     }
   }
   shared_->values.read({ranges.get(), used});
+  work.deliver(starts.size(), values.size());
 }
 
 }  // namespace tenon

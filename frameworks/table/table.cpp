@@ -29,9 +29,11 @@ struct Table::Shared {
   [[nodiscard]] table::DeviceGathers& devices() const { return device_gathers.get(context, member); }
 
   void gather(std::span<const std::int64_t> ids, const Buffer& out, void* stream) const {
+    trace::Work work(member.account());
     devices().raise();
     const RowBatch batch(member.name(), member.rows(), member.row_bytes(), ids, out.bytes());
     out.is_on_device() && batch.bytes() != 0 ? devices().gather(batch, out, stream) : member.gather(batch);
+    work.deliver(batch.size(), batch.bytes());
   }
 
   [[nodiscard]] io::Columns bytes_of(Columns columns) const {
@@ -45,6 +47,7 @@ struct Table::Shared {
 
   void read(std::uint64_t first, std::uint64_t count, io::Columns columns, const Buffer& out) const {
     constexpr std::size_t between_interruptions = 256U << 20U;
+    trace::Work work(member.account());
     devices().raise();
     if (!sdk::lies_within(member.rows(), first, count)) {
       throw Error(Code::out_of_range, fmt::format("{}: {} rows from row {} pass its end, at {}",
@@ -61,6 +64,7 @@ struct Table::Shared {
       first += rows;
       rest = rest.subspan(rows * columns.size);
     }
+    work.deliver(count, out.bytes().size());
   }
 
   Context context;
@@ -91,8 +95,10 @@ std::vector<MemberInfo> members(const Context& context, std::string_view source)
   return members(context, std::vector{std::string(source)});
 }
 
-std::vector<MemberInfo> members(const Context& context, const std::vector<std::string>& sources) {
-  std::vector<table::Member> found = table::open_sources(context, sources, {}, table::Use::listing).members;
+std::vector<MemberInfo> members(const Context& context, const std::vector<std::string>& sources,
+                                std::string_view format) {
+  std::vector<table::Member> found =
+      table::open_sources(context, sources, {.format = std::string(format)}, table::Use::listing).members;
   table::sort_naturally(found);
   std::vector<MemberInfo> members;
   members.reserve(found.size());
@@ -123,6 +129,8 @@ const std::vector<std::uint64_t>& Table::shape() const noexcept { return shared_
 
 std::uint64_t Table::row_bytes() const noexcept { return shared_->member.row_bytes(); }
 
+std::string Table::explain() const { return shared_->member.explain(shared_->context, rows()); }
+
 void Table::check(std::span<const std::int64_t> ids) const { io::check_ids(source(), rows(), ids); }
 
 void Table::gather(std::span<const std::int64_t> ids, const Buffer& out) const {
@@ -143,19 +151,28 @@ void Table::read_columns(std::uint64_t first, std::uint64_t count, Columns colum
 }
 
 void Table::gather_columns(std::span<const std::int64_t> ids, Columns columns, const Buffer& out) const {
+  trace::Work work(shared_->member.account());
   shared_->devices().raise();
   require_host(out, "gather_columns");
   const auto [offset, size] = shared_->bytes_of(columns);
   shared_->member.gather_columns(RowBatch(source(), rows(), size, ids, out.bytes()), offset);
+  work.deliver(ids.size(), out.bytes().size());
 }
 
 void Table::pin(const accelerator::Device& device, const IdBuffer& hot) const { shared_->devices().pin(device, hot); }
 
 std::uint64_t Table::enqueue(const IdBuffer& ids, const Buffer& out, void* stream) const {
-  return shared_->devices().enqueue(ids, out, stream == nullptr ? out.stream() : stream);
+  trace::Work work(shared_->member.account());
+  const std::uint64_t number = shared_->devices().enqueue(ids, out, stream == nullptr ? out.stream() : stream);
+  work.deliver(ids.size(), out.bytes().size());
+  return number;
 }
 
-void Table::synchronize() const { shared_->devices().synchronize(); }
+void Table::synchronize() const {
+  const trace::Work work(shared_->member.account());
+  const trace::Wait wait(trace::Cause::device);
+  shared_->devices().synchronize();
+}
 
 std::uint64_t Table::finished() const { return shared_->devices().finished(); }
 

@@ -65,6 +65,7 @@ class Discovery {
   std::vector<Region> wait() {
     Rendezvous starting(Stage::starting, directory_, engine_->job, name_);
     Rendezvous serving(Stage::serving, directory_, engine_->job, name_);
+    const sdk::LongWait wait(engine_->log, "for the servers of", name_);
     const Deadline deadline = engine_->timeouts.deadline();
     sdk::Backoff backoff(Seconds(0.01), Seconds(0.5));
     for (Seconds look = first_look; true; look *= 1.5) {
@@ -87,6 +88,14 @@ class Discovery {
       }
       backoff.sleep();
     }
+  }
+
+  [[nodiscard]] std::vector<std::string> announced() const {
+    std::vector<std::string> addresses;
+    for (const Announced& it : Rendezvous(Stage::serving, directory_, engine_->job, name_).newcomers()) {
+      addresses.push_back(it.address);
+    }
+    return addresses;
   }
 
  private:
@@ -219,6 +228,11 @@ std::vector<Region> open_all(const Context& context, std::span<const std::string
 std::vector<Region> discover(const Context& context, const std::string& name, const Judge& judge) {
   const std::vector<std::string> addresses = detail::launch_servers(context);
   return addresses.empty() ? Discovery(context, name, judge).wait() : open_all(context, addresses, name);
+}
+
+std::vector<std::string> announced_servers(const Context& context, const std::string& name) {
+  std::vector<std::string> addresses = detail::launch_servers(context);
+  return addresses.empty() ? Discovery(context, name, {}).announced() : addresses;
 }
 
 bool has_new_server(const Context& context, std::span<const Region> known) {

@@ -49,7 +49,8 @@ const Framework& framework() {
                                        .params = declared,
                                        .home = tenon_installation,
                                        .needs = needs,
-                                       .check = check};
+                                       .check = check,
+                                       .siblings = tenon_application};
   return transport;
 }
 

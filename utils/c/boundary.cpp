@@ -84,6 +84,7 @@ std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source*
   const auto text = [](const char* it) { return it == nullptr ? "" : it; };
   const auto layout = source.layout == nullptr ? std::nullopt : std::optional(to_layout(source.layout));
   RaggedOptions options{text(source.member), layout, text(source.offsets), text(source.offsets_member)};
+  options.format = text(source.format);
   if (source.subset != nullptr) {
     options.subset = to_subset(source.subset);
   }

@@ -34,6 +34,10 @@ tenon_error* tenon_ragged_describe(const tenon_ragged* table, tenon_ragged_info*
   });
 }
 
+tenon_error* tenon_ragged_explain(const tenon_ragged* table, void (*visit)(void*, const char*), void* data) {
+  return guarded([&] { required(visit, "visit")(data, required(table, "table")->value.explain().c_str()); });
+}
+
 tenon_error* tenon_ragged_find(const tenon_ragged* table, const int64_t* ids, size_t count, int64_t* starts,
                                int64_t* offsets) {
   return guarded([&] {

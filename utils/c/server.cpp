@@ -116,6 +116,7 @@ tenon_error* tenon_server_serve_source(tenon_server* server, const char* name, c
     }
     serving.layout = opening.layout;
     serving.member = opening.member;
+    serving.format = opening.format;
     serve_joined(server_in(server), required(name, "name"), names, serving);
   });
 }

@@ -67,7 +67,8 @@ tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_s
       throw Error(Code::invalid_argument, "offsets are for tenon_ragged_open");
     }
     const Context& owner = c::owner(context);
-    return tenon_table{Table::join(owner, names, {options.member, options.layout, options.subset}), owner};
+    return tenon_table{Table::join(owner, names, {options.member, options.layout, options.subset, options.format}),
+                       owner};
   });
 }
 
@@ -75,12 +76,17 @@ tenon_error* tenon_members(const tenon_context* context, const tenon_source* sou
                            void (*visit)(void*, const tenon_member*), void* data) {
   return guarded([&] {
     required(visit, "visit");
-    for (const MemberInfo& it : members(c::owner(context), c::to_source(source).first)) {
+    const auto [names, options] = c::to_source(source);
+    for (const MemberInfo& it : members(c::owner(context), names, options.format)) {
       const tenon_member shown{sizeof shown,    it.name.c_str(),    it.dtype.name().c_str(), it.shape.data(),
                                it.shape.size(), it.problem.c_str(), it.is_ragged ? 1 : 0};
       visit(data, &shown);
     }
   });
+}
+
+tenon_error* tenon_table_explain(const tenon_table* table, void (*visit)(void*, const char*), void* data) {
+  return guarded([&] { required(visit, "visit")(data, required(table, "table")->value.explain().c_str()); });
 }
 
 void tenon_table_destroy(tenon_table* table) { delete table; }

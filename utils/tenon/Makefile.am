@@ -1,5 +1,6 @@
 bin_PROGRAMS += bin/tenon
 bin_tenon_SOURCES = \
+  %D%/advice.cpp \
   %D%/attributes.cpp %D%/attributes.hpp \
   %D%/copy.cpp \
   %D%/describe.cpp %D%/describe.hpp \
@@ -11,10 +12,14 @@ bin_tenon_SOURCES = \
   %D%/identity.cpp %D%/identity.hpp \
   %D%/inspect.cpp \
   %D%/interrupt.cpp %D%/interrupt.hpp \
+  %D%/job_report.cpp %D%/job_report.hpp \
+  %D%/job_views.cpp \
   %D%/local_move.cpp %D%/local_move.hpp \
   %D%/main.cpp \
+  %D%/metrics.hpp \
   %D%/objects.hpp \
   %D%/ping.cpp %D%/ping.hpp \
+  %D%/profile.cpp %D%/profile.hpp \
   %D%/progress.cpp %D%/progress.hpp \
   %D%/remove.cpp \
   %D%/run.cpp %D%/run.hpp \

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <tenon/sdk/text.hpp>
+#include <tenon/table/ragged_table.hpp>
 #include <tenon/table/table.hpp>
 
 #include "utils/tenon/destination.hpp"
@@ -13,7 +14,10 @@
 namespace tenon::cli {
 namespace {
 
-void print_json(const std::vector<MemberInfo>& all) {
+/// Empty unless it is asked for, and the member has rows that can be read.
+using Explain = std::function<std::string(const MemberInfo&)>;
+
+void print_json(const std::vector<MemberInfo>& all, const Explain& explain) {
   using Json = nlohmann::ordered_json;
   Json list = Json::array();
   for (const MemberInfo& it : all) {
@@ -22,6 +26,9 @@ void print_json(const std::vector<MemberInfo>& all) {
       shape[1] = nullptr;
     }
     list.push_back({{"name", it.name}, {"type", it.dtype.name()}, {"shape", shape}, {"problem", it.problem}});
+    if (const std::string text = explain(it); !text.empty()) {
+      list.back()["explanation"] = text;
+    }
   }
   print(Json{{"members", list}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
@@ -34,7 +41,7 @@ std::string shape_of(const MemberInfo& member) {
   return sdk::join(extents);
 }
 
-void print_text(const std::vector<MemberInfo>& all) {
+void print_text(const std::vector<MemberInfo>& all, const Explain& explain) {
   const auto name_of = [](const MemberInfo& it) { return it.name.empty() ? "-" : sdk::printable(it.name); };
   std::size_t name_width = 0;
   std::size_t type_width = 0;
@@ -46,13 +53,34 @@ void print_text(const std::vector<MemberInfo>& all) {
     print(fmt::format("{:{}}  {:{}}  ({}){}\n", name_of(it), name_width,
                       it.problem.empty() ? sdk::printable(it.dtype.name()) : "-", type_width, shape_of(it),
                       it.problem.empty() ? "" : "  cannot be read: " + it.problem));
+    if (const std::string text = explain(it); !text.empty()) {
+      print(text.substr(text.find('\n') + 1) + '\n');
+    }
   }
 }
 
 }  // namespace
 
-void describe_source(const Context& context, const std::vector<std::string>& sources, bool as_json) {
-  (as_json ? print_json : print_text)(members(context, sources));
+void describe_source(const Context& context, const DescribeOptions& options) {
+  std::vector<MemberInfo> all = members(context, options.sources, options.format);
+  if (!options.member.empty()) {
+    std::vector<std::string> names;
+    std::ranges::transform(all, std::back_inserter(names), &MemberInfo::name);
+    if (std::erase_if(all, [&](const MemberInfo& it) { return it.name != options.member; }) == names.size()) {
+      throw Error(Code::not_found, fmt::format("there is no member {}{}", sdk::quote(options.member),
+                                               sdk::did_you_mean(options.member, names)));
+    }
+  }
+  const Explain explain = [&](const MemberInfo& it) -> std::string {
+    if (!options.explains || !it.problem.empty() || it.shape.empty()) {
+      return "";
+    }
+    if (it.is_ragged) {
+      return RaggedTable::join(context, options.sources, {.member = it.name, .format = options.format}).explain();
+    }
+    return Table::join(context, options.sources, {.member = it.name, .format = options.format}).explain();
+  };
+  (options.as_json ? print_json : print_text)(all, explain);
 }
 
 }  // namespace tenon::cli

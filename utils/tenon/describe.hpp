@@ -8,6 +8,14 @@
 
 namespace tenon::cli {
 
-void describe_source(const Context& context, const std::vector<std::string>& sources, bool as_json);
+struct DescribeOptions {
+  std::vector<std::string> sources;
+  std::string member;  ///< Empty for all.
+  std::string format;
+  bool as_json = false;
+  bool explains = false;
+};
+
+void describe_source(const Context& context, const DescribeOptions& options);
 
 }  // namespace tenon::cli

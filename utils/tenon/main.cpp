@@ -13,6 +13,7 @@
 #include "utils/tenon/interrupt.hpp"
 #include "utils/tenon/objects.hpp"
 #include "utils/tenon/ping.hpp"
+#include "utils/tenon/profile.hpp"
 #include "utils/tenon/run.hpp"
 #include "utils/tenon/serve.hpp"
 #include "utils/tenon/status.hpp"
@@ -77,6 +78,11 @@ std::string text_of(const CLI::Option* option, const char* fallback = "") {
   return option->empty() ? std::string(fallback) : option->results().back();
 }
 
+void add_format(CLI::App& command, std::string& format) {
+  command.add_option("--format", format, "The table component that is to open it (default: by its bytes and name)")
+      ->option_text("NAME");
+}
+
 /// Returns what reads them, once the line has been parsed.
 std::function<std::optional<RawLayout>()> add_layout(CLI::App& command) {
   auto* const dtype = add_text(command, "--dtype", "TYPE", "For a file with no header: float32, <i8, ...");
@@ -126,6 +132,7 @@ void add_serve(CLI::App& app, ServeCommand& options, Action& action) {
       ->option_text("FILE");
   command.add_flag("--preload", options.options.preload, "Keep the rows in memory");
   const auto read_tables = add_members(command, tables);
+  add_format(command, options.options.format);
   auto* const shard = add_text(command, "--shard", "I/N|auto", "Serve this slice of a whole table");
   auto* const partition =
       add_text(command, "--partition", "I/N|auto", "The source already is this part")->excludes(shard);
@@ -174,6 +181,7 @@ CLI::App* add_run(CLI::App& app, RunCommand& options) {
   command.add_flag("--partition", options.partition, "Each SOURCE already is a part, and %r stands for the rank");
   command.add_flag("--preload", options.options.preload, "Keep the rows in memory");
   const auto read_tables = add_members(command, tables);
+  add_format(command, options.options.format);
   command.add_option("--listen", options.listen, "Default: loopback on one node, and 0.0.0.0:0 on several")
       ->option_text("HOST:0");
   command.add_flag("--fail-fast", options.fail_fast,
@@ -187,7 +195,25 @@ CLI::App* add_run(CLI::App& app, RunCommand& options) {
   return &command;
 }
 
-/// Takes `tenon run`'s COMMAND off the end of the line, so that nothing reads its words as options.
+CLI::App* add_profile(CLI::App& app, ProfileCommand& options) {
+  CLI::App& command =
+      *app.add_subcommand("profile", "Run a command, and say where its gathers' time went and what would help");
+  command.footer("End the options with -- COMMAND [ARGUMENT]..., as in:\n  tenon profile -- python train.py");
+  command.add_option("--json", options.json, "Also write the report there, for scripts")->option_text("FILE");
+  command.add_option("--trace", options.trace, "Write a timeline there, which Perfetto opens")->option_text("FILE");
+  command.allow_extras();
+  command.callback([&command, &options] {
+    if (const auto extras = command.remaining(); !extras.empty() && extras.front().starts_with('-')) {
+      throw CLI::ExtrasError({extras.front()});
+    }
+    if (options.command.empty() || !command.remaining().empty()) {
+      throw CLI::ValidationError("the command goes after --, as in: tenon profile -- python train.py");
+    }
+  });
+  return &command;
+}
+
+/// Takes the COMMAND of `run` or `profile` off the end of the line, so that nothing reads its words as options.
 std::vector<std::string> take_command(int& argc, const char* const* argv) {
   const std::vector<std::string> words(argv, argv + argc);
   auto name = words.begin() + std::min(argc, 1);
@@ -195,7 +221,7 @@ std::vector<std::string> take_command(int& argc, const char* const* argv) {
     name += std::min<std::ptrdiff_t>(name->ends_with("-mca") ? 3 : 1, words.end() - name);
   }
   const auto dashes = std::find(name, words.end(), "--");
-  if (dashes == words.end() || *name != "run") {
+  if (dashes == words.end() || (*name != "run" && *name != "profile")) {
     return {};
   }
   argc = static_cast<int>(dashes - words.begin());
@@ -215,8 +241,11 @@ void add_ping(CLI::App& app, Action& action) {
 }
 
 void add_status(CLI::App& app, Action& action) {
-  CLI::App& command = *app.add_subcommand("status", "Report a server, and exit 1 if any of its tables is failing");
-  auto* const address = add_text(command, "SERVER", "HOST:PORT", "As in its address file")->required();
+  CLI::App& command = *app.add_subcommand(
+      "status", "Report a running job, a server or a served table; exit 1 if a served table is failing");
+  auto* const address =
+      add_text(command, "SUBJECT", "PID|HOST:PORT|URI", "A process with its descendants, a server, or tenon://.../NAME")
+          ->required();
   auto* const json = command.add_flag("--json")->description("For scripts");
   auto* const metrics = command.add_flag("--prometheus")->description("As Prometheus metrics")->excludes(json);
   command.callback([=, &action] {
@@ -227,17 +256,16 @@ void add_status(CLI::App& app, Action& action) {
   });
 }
 
-void add_describe(CLI::App& app, Action& action) {
+void add_describe(CLI::App& app, DescribeOptions& options, Action& action) {
   CLI::App& command = *app.add_subcommand("describe", "List the arrays in a source, with their types and shapes");
-  auto* const source = command.add_option("SOURCE", "Paths, URIs or patterns")
-                           ->expected(1, -1)
-                           ->allow_extra_args()
-                           ->required()
-                           ->type_name("");
-  auto* const json = command.add_flag("--json")->description("For scripts");
-  command.callback([=, &action] {
-    action = [names = source->results(), as_json = !json->empty()](const Context& context) {
-      describe_source(context, names, as_json);
+  command.add_option("SOURCE", options.sources, "Paths, URIs or patterns")->required()->type_name("");
+  command.add_flag("--json", options.as_json, "For scripts");
+  command.add_flag("-v,--verbose", options.explains, "Also how each is read, and how much of it is in memory");
+  command.add_option("--member", options.member, "Only this array")->option_text("NAME");
+  add_format(command, options.format);
+  command.callback([&options, &action] {
+    action = [&options](const Context& context) {
+      describe_source(context, options);
       return true;
     };
   });
@@ -258,6 +286,7 @@ void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
       ->add_option("--member", options.opening.member,
                    "Which array of a source that holds several; * joins those that match")
       ->option_text("NAME");
+  add_format(*command, options.opening.format);
   auto* const device =
       add_text(*command, "--device", "N|nearest", "Gather into this GPU's memory, and copy back from there");
   auto* const buffer =
@@ -328,14 +357,17 @@ int run_tool(int argc, const char* const* argv) {
   ObjectOptions object_options;
   ServeCommand serve_options;
   RunCommand run_options;
-  run_options.command = take_command(argc, argv);
+  DescribeOptions describe_options;
+  ProfileCommand profile_options;
+  run_options.command = profile_options.command = take_command(argc, argv);
   add_gather(app, gather_options, action);
-  add_describe(app, action);
+  add_describe(app, describe_options, action);
   add_object_commands(app, object_options, action);
   add_serve(app, serve_options, action);
   const CLI::App* const run_command = add_run(app, run_options);
   add_ping(app, action);
   add_status(app, action);
+  const CLI::App* const profile_command = add_profile(app, profile_options);
   // Options for every command may stand before or after its name.
   Parameters before;
   Parameters parameters;
@@ -350,6 +382,9 @@ int run_tool(int argc, const char* const* argv) {
     return *status;
   }
   parameters.merge(before);
+  if (profile_command->parsed()) {
+    return profile(profile_options, parameters);
+  }
   // Before this process changes anything that the command would inherit.
   const auto supervisor = run_command->parsed() ? std::make_unique<Supervisor>(run_options.command) : nullptr;
   std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` is then an error with a message, like a full disk.

@@ -10,20 +10,14 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/text.hpp>
 
 namespace tenon::cli {
 namespace {
 
 constexpr std::chrono::milliseconds interval(100);
 
-std::string amount(double bytes) {
-  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
-  std::size_t unit = 0;
-  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) {
-    bytes /= 1024;
-  }
-  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, units.at(unit));
-}
+std::string amount(double bytes) { return sdk::size_text(static_cast<std::uint64_t>(std::min(bytes, 1e18))); }
 
 std::string span_of_time(double seconds) {
   const auto whole = static_cast<std::uint64_t>(std::min(seconds + 0.5, 1e9));

@@ -9,7 +9,7 @@ namespace tenon::cli {
 
 enum class StatusFormat { text, json, prometheus };
 
-/// Returns whether no table is failing.
-bool show_status(const Context& context, const std::string& address, StatusFormat format);
+/// `subject` is a process id, a server's address, or a served table's URI. Returns whether no served table is failing.
+bool show_status(const Context& context, const std::string& subject, StatusFormat format);
 
 }  // namespace tenon::cli

@@ -8,6 +8,7 @@ noinst_LTLIBRARIES += %D%/libsuites.la
   %D%/suites/io.cpp \
   %D%/suites/storage.cpp \
   %D%/suites/table.cpp \
+  %D%/suites/trace.cpp \
   %D%/suites/transport.cpp
 SUITES = %D%/libsuites.la
 

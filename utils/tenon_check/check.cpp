@@ -1,6 +1,7 @@
 #include "utils/tenon_check/check.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <future>
 
 #include <fmt/core.h>
@@ -17,7 +18,14 @@ constexpr std::chrono::seconds patience(60);
 }  // namespace
 
 Context Subject::context(Parameters more) const {
-  more.emplace(framework, name);
+  if (is_layer) {
+    more.emplace(framework + "_base_layers", name);
+  } else if (framework == "transport") {
+    more.emplace(framework, name);  // A connection would fall back to another in silence.
+  } else {
+    more.emplace(framework, "");
+    more.emplace(fmt::format("{}_{}_priority", framework, name), std::to_string(INT_MAX));
+  }
   more.insert(parameters.begin(), parameters.end());
   return Context(more, [](const Message&) {});
 }

@@ -23,7 +23,9 @@ struct Subject {
   std::string uri{};                 ///< A place to write for `storage`, and a sample for `table`.
   std::string scratch_parent = ".";  ///< Where local files go.
 
-  /// One that admits no other component of the framework, unless `more` says so, and prints nothing.
+  bool is_layer = false;
+
+  /// One that prefers it to all others, and prints nothing. The others stay, since it may use them.
   [[nodiscard]] Context context(Parameters more = {}) const;
 };
 
@@ -46,6 +48,7 @@ Suite accelerator_suite();
 Suite io_suite();
 Suite storage_suite();
 Suite table_suite();
+Suite trace_suite();
 Suite transport_suite();
 
 /// Thrown by a check that does not apply to this component.

@@ -6,8 +6,10 @@
 #include <tenon/io/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
+#include <tenon/trace/component.hpp>
 #include <tenon/transport/component.hpp>
 
+#include "base/core.hpp"
 #include "base/info/child_jobs.hpp"
 #include "base/info/command_line.hpp"
 #include "utils/tenon_check/check.hpp"
@@ -68,7 +70,16 @@ Outcome run_apart(const Subject& subject, const Check& check, double timeout) {
 
 template <class Interface>
 void loads(Run& run) {
-  (void)run.context().select_named<Interface>(run.name);
+  (void)run.context(run.is_layer ? Parameters() : Parameters{{run.framework, run.name}})
+      .select_named<Interface>(run.name);
+}
+
+void loads_for_uri(Run& run) {
+  loads<storage::Component>(run);
+  const Context context = run.context();
+  const std::string scheme = storage::Uri::parse(run.uri).scheme;
+  require(std::ranges::count(sdk::split(context.select<storage::Component>(scheme).stack(), ">"), run.name) != 0,
+          "it does not serve the scheme " + sdk::quote(scheme));
 }
 
 struct Kind {
@@ -81,14 +92,14 @@ const Kind& kind_of(const Subject& subject) {
   static const std::map<std::string, Kind> kinds{
       {"accelerator", {loads<accelerator::Component>, accelerator_suite}},
       {"io", {loads<io::Component>, io_suite}},
-      {"storage",
-       {loads<storage::Component>, storage_suite, "a directory to write in or, if it only reads, an object"}},
+      {"storage", {loads_for_uri, storage_suite, "a directory to write in or, if it only reads, an object"}},
       {"table", {loads<table::Component>, table_suite, "a sample of its format"}},
+      {"trace", {loads<trace::Component>, trace_suite}},
       {"transport", {loads<transport::Component>, transport_suite}}};
   const auto found = kinds.find(subject.framework);
   if (found == kinds.end() || subject.name.empty()) {
     throw Error(Code::invalid_argument,
-                "name a component as FRAMEWORK/COMPONENT, of accelerator, io, storage, table or transport");
+                "name a component as FRAMEWORK/COMPONENT, of accelerator, io, storage, table, trace or transport");
   }
   if (const std::string_view needed = found->second.uri; needed.empty() != subject.uri.empty()) {
     throw Error(Code::invalid_argument, needed.empty() ? "--uri is for storage and table components"
@@ -104,7 +115,7 @@ int run_suite(const Options& options) {
                   .parameters = options.parameters,
                   .uri = options.uri};
   const Kind& kind = kind_of(subject);
-  const Context validated(subject.parameters);
+  subject.is_layer = detail::is_layer(Context(subject.parameters), subject.framework, subject.name);
   stop_after_this_check_on({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
   const Scratch scratch(std::filesystem::temp_directory_path());  // It also takes what a crashed check leaves.
   subject.scratch_parent = scratch.path();

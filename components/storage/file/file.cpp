@@ -27,6 +27,8 @@ class FileInput final : public Input {
   [[nodiscard]] std::string version() const override {
     return fmt::format("{}-{}", opened_.modified.count(), opened_.size);
   }
+  /// A write through a mapping may leave the time as it is.
+  [[nodiscard]] bool has_strong_version() const override { return false; }
   void read(std::uint64_t offset, std::span<std::byte> into) const override { file_.read(offset, into); }
   [[nodiscard]] const tenon::io::File* file() const override { return &file_; }
 

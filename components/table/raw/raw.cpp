@@ -34,6 +34,9 @@ class Raw final : public Component {
   using Component::Component;
 
   std::vector<Member> open(const Location& location) override {
+    if (location.layout == nullptr) {
+      throw Error(Code::invalid_argument, "the format 'raw' needs a dtype");
+    }
     const RawLayout& layout = *location.layout;
     std::vector<std::uint64_t> shape{count_rows(layout, location.file->size())};
     shape.insert(shape.end(), layout.row_shape.begin(), layout.row_shape.end());

@@ -9,6 +9,7 @@
 #include <tenon/sdk/value_ranges.hpp>
 #include <tenon/sdk/wait.hpp>
 #include <tenon/table/component.hpp>
+#include <tenon/trace/account.hpp>
 #include <tenon/transport/discovery.hpp>
 
 #include "owners.hpp"
@@ -93,8 +94,12 @@ class ServedRows final : public RowSource {
   void share_out(const RowBatch& batch, const Parts& of_owners, void (*ask)(const Owner&, const RowBatch&)) const {
     const auto parts = of_owners.split(batch);
     with_owners([&](const Owners& owners) {
-      threads_.for_each(parts.size(), owners_at_once,
-                        [&](std::size_t i) { ask(owners[parts[i].first], parts[i].second); });
+      threads_.for_each(parts.size(), owners_at_once, [&](std::size_t i) {
+        const Owner& owner = owners[parts[i].first];
+        trace::Wait wait(trace::Cause::peer, owner.region.address());
+        ask(owner, parts[i].second);
+        wait.fetched(parts[i].second.bytes());
+      });
     });
   }
 
@@ -107,8 +112,12 @@ class ServedRows final : public RowSource {
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
     const auto parts = parts_.split(ranges, rows.bytes);
     with_owners([&](const Owners& owners) {
-      threads_.for_each(parts.size(), owners_at_once,
-                        [&](std::size_t i) { owners[parts[i].first].region.read(parts[i].second); });
+      threads_.for_each(parts.size(), owners_at_once, [&](std::size_t i) {
+        const transport::Region& region = owners[parts[i].first].region;
+        trace::Wait wait(trace::Cause::peer, region.address());
+        region.read(parts[i].second);
+        wait.fetched(io::bytes_of(parts[i].second));
+      });
     });
   }
 
@@ -128,6 +137,24 @@ class ServedRows final : public RowSource {
   }
 
   [[nodiscard]] std::string version() const override { return version_; }
+
+  [[nodiscard]] Facts explain() const override {
+    const OwnersPtr owners = current();
+    std::map<std::string, std::size_t> by_transport;
+    std::uint64_t preloaded = 0;
+    for (const Owner& owner : *owners) {
+      ++by_transport[transport::Peer(context_, owner.region.address()).selection().selected];
+      preloaded += owner.region.info().in_memory ? owner.shard.rows : 0;
+    }
+    std::vector<std::string> transports;
+    for (const auto& [name, count] : by_transport) {
+      transports.push_back(fmt::format("{} to {} owner{}", name, count, count == 1 ? "" : "s"));
+    }
+    return {{"transport", sdk::join(transports)},
+            {"layout", "whole rows, which their owners gather"},
+            {"in memory", fmt::format("{}% is preloaded by its owners",
+                                      100 * preloaded / std::max<std::uint64_t>(parts_.rows(), 1))}};
+  }
 
  private:
   using OwnersPtr = std::shared_ptr<const Owners>;

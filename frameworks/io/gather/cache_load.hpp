@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include <tenon/io/layout.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "frameworks/io/engine.hpp"
 
@@ -35,6 +36,7 @@ class CacheLoad {
   void load(const Step& step) const;
 
   bool maps_;
+  trace::Fetched fetched_;
   std::mutex mutex_;
   std::condition_variable finished_;
   std::deque<Step> unclaimed_;

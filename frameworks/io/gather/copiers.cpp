@@ -3,11 +3,14 @@
 #include <atomic>
 #include <thread>
 
+#include <fmt/core.h>
+
 #include <tenon/io/component.hpp>
 #include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/system.hpp>
 #include <tenon/sdk/wait.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "frameworks/io/params.hpp"
 
@@ -168,9 +171,24 @@ Copiers::Local::Local(const sdk::Threads& threads, unsigned most) {
 }
 
 Copiers::Copiers(const Context& context)
-    : threads_(context), most_(context.get(Component::framework_name, params::copy_threads)) {}
+    : threads_(context),
+      most_(context.get(Component::framework_name, params::copy_threads)),
+      log_(&context.log(Component::framework_name)) {}
 
 unsigned Copiers::count() { return local_.get(threads_, most_).pool->size(); }
+
+// It is said once, for the first table that it slows.
+void Copiers::note_one_cpu() {
+  if (!has_noted_.exchange(true)) {
+    trace::note(*log_, "one CPU", trace::Cause::copy,
+                fmt::format("one CPU copies all rows, since {}.",
+                            most_ == 1 ? "io_base_copy_threads is 1. Raise that"
+                            : sdk::usable_cpus().size() == 1
+                                ? "the process may run on no other. Give it more, as with srun --cpus-per-task, "
+                                  "mpirun --bind-to none or taskset"
+                                : "its cgroup's quota is one CPU. Raise the container's limit"));
+  }
+}
 
 void Copiers::share_chunks(std::size_t count, std::size_t cost,
                            const std::function<void(std::size_t, std::size_t)>& copy) {

@@ -241,6 +241,7 @@ class Executor::State {
 
   void count_copied(std::size_t items, std::uint64_t bytes) {
     engine_->counters.cached_rows += items;
+    copiers_->note_if_alone(bytes);
     if (huge_pages_) {
       huge_pages_->count(bytes);
     }
@@ -368,6 +369,19 @@ void Executor::read(std::span<const Read> ranges, Columns columns) const {
 bool Executor::is_resident(const RowBatch& batch) const {
   const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
   return rows.bytes() == 0 || state_->is_resident(rows);
+}
+
+double resident_share(const Layout& layout) {
+  constexpr std::size_t samples = 500;
+  const std::uint64_t bytes = layout.traits.rows * layout.traits.row_bytes;
+  const auto offset_of = [bytes](std::size_t i) {
+    return bytes / samples * i + random_number() % (bytes / samples + 1);
+  };
+  if (bytes == 0 || !layout.traits.is_local) {
+    return bytes == 0 ? 1 : 0;
+  }
+  const auto within = [&](std::size_t i) { return std::min(offset_of(i), bytes - 1); };
+  return 1 - static_cast<double>(count_misses(layout, samples, samples, samples, within)) / samples;
 }
 
 }  // namespace tenon::io

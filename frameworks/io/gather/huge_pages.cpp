@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include <tenon/sdk/limits.hpp>
+#include <tenon/sdk/text.hpp>
 
 #include "frameworks/io/gather/local_chunk.hpp"
 
@@ -24,9 +27,14 @@ HugePages::HugePages(const Context& context, const Engine& engine, const Layout&
 
 void HugePages::move_all() {
   try {
-    if (size_ <= sdk::available_memory() / 100 * engine_->tuning.cache_share) {
-      (void)std::ranges::all_of(layout_->extents(0, layout_->traits.rows, huge_page),
-                                [this](const ChunkRange& range) { return move(range); });
+    const auto is_moved = [this](const ChunkRange& range) { return move(range); };
+    const bool fits = size_ <= sdk::available_memory() / 100 * engine_->tuning.cache_share;
+    const std::vector<ChunkRange> ranges = layout_->extents(0, layout_->traits.rows, huge_page);
+    if (!ranges.empty() && !(fits && std::ranges::all_of(ranges, is_moved)) && !is_ending_) {
+      engine_->log.write(Level::info,
+                         fmt::format("{} is not moved into huge pages, from which rows come faster, since {}",
+                                     sdk::printable(ranges.front().chunk->file()->name()),
+                                     fits ? "the kernel refuses" : "it exceeds io_base_cache_share"));
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a gather will report what is wrong with the file.
   }

@@ -37,7 +37,11 @@ bool LoadPolicy::prepare(RowRange batch, std::uint64_t bytes) {
   }
   const std::vector<ChunkRange> started = !load_ && is_returning ? consider_loading(cost) : std::vector<ChunkRange>();
   const std::shared_ptr<CacheLoad> load = load_;
+  const std::uint64_t refused = std::exchange(refused_, 0);
   lock.unlock();
+  if (refused != 0 && !has_noted_refusal_.exchange(true)) {
+    note_refusal(refused);
+  }
   if (!started.empty()) {
     engine_->log.write(Level::info, fmt::format("loading {}{} into the page cache",
                                                 sdk::printable(started.front().chunk->file()->name()),
@@ -46,6 +50,8 @@ bool LoadPolicy::prepare(RowRange batch, std::uint64_t bytes) {
   if (!load || cost * 4 < load->remaining()) {
     return false;
   }
+  const trace::Wait wait(trace::Cause::disk);
+  const sdk::LongWait long_wait(engine_->log, "for a table to be loaded into the page cache");
   load->wait();
   return true;
 }
@@ -58,7 +64,11 @@ std::vector<ChunkRange> LoadPolicy::consider_loading(std::uint64_t cost) {
   const std::uint64_t margin = visited_.size() / 8;
   const RowRange rows{visited_.first - std::min(visited_.first, margin),
                       std::min(visited_.last + margin, layout_->traits.rows)};
-  if (engine_->tuning.cache_share == 0 || !has_earned(rows.size() * layout_->traits.row_bytes)) {
+  if (engine_->tuning.cache_share == 0) {
+    refused_ = rows.size() * layout_->traits.row_bytes;
+    return {};
+  }
+  if (!has_earned(rows.size() * layout_->traits.row_bytes)) {
     return {};
   }
   std::vector<ChunkRange> ranges = layout_->extents(rows.first, rows.last, sdk::Mapping::huge_page);
@@ -71,12 +81,23 @@ std::vector<ChunkRange> LoadPolicy::consider_loading(std::uint64_t cost) {
   claim_.reset();
   claim_ = loaded.claim(bytes, sdk::available_memory() / 100 * engine_->tuning.cache_share);
   if (!claim_) {
+    refused_ = bytes;
     return {};
   }
   ++loads_;
   ++engine_->counters.cache_loads;
   load_ = CacheLoad::start(*engine_, ranges);
   return ranges;
+}
+
+void LoadPolicy::note_refusal(std::uint64_t bytes) const {
+  const unsigned share = engine_->tuning.cache_share;
+  trace::note(engine_->log, "not loaded", trace::Cause::disk,
+              fmt::format("it may not be loaded into the page cache, so each batch is read from disk. It needs {}, "
+                          "io_base_cache_share = {} allows {}, and other tables have {} of that. Raise "
+                          "io_base_cache_share, give the job more memory, or shard the table with 'tenon run'.",
+                          sdk::size_text(bytes), share, sdk::size_text(sdk::available_memory() / 100 * share),
+                          sdk::size_text(loaded.taken())));
 }
 
 void LoadPolicy::charge(std::uint64_t cost, std::uint64_t bytes) {

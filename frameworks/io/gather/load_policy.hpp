@@ -37,6 +37,7 @@ class LoadPolicy {
  private:
   /// Returns what it has started to load.
   std::vector<ChunkRange> consider_loading(std::uint64_t cost);
+  void note_refusal(std::uint64_t bytes) const;
 
   Engine* engine_;
   const Layout* layout_;
@@ -45,6 +46,8 @@ class LoadPolicy {
   std::uint64_t spent_ = 0;   // Since the last load, or the last look at the memory.
   double cost_per_byte_ = 0;  // In the last of them.
   unsigned loads_ = 0;
+  std::uint64_t refused_ = 0;  // The bytes that `consider_loading` has just found no room for.
+  std::atomic<bool> has_noted_refusal_ = false;
   sdk::Budget::Claim claim_;
   std::shared_ptr<CacheLoad> load_;
 };

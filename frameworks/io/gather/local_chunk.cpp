@@ -15,6 +15,7 @@
 
 #include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/text.hpp>
+#include <tenon/trace/account.hpp>
 
 namespace tenon::io {
 namespace {
@@ -82,6 +83,7 @@ Chunk::Chunk() : number_(chunks_made++) {}
 Chunk::~Chunk() { delete local_.load(); }
 
 sdk::Mapping Chunk::map() const {
+  note_reads(std::array{ByteRange{0, size()}});
   return sdk::Mapping::of_file(LocalChunk::handle_of(*this)->descriptor()->get(), 0, size());
 }
 
@@ -116,6 +118,13 @@ const LocalChunk& LocalChunk::make(const Chunk& chunk) {
               fmt::format("{}: {}, {}", sdk::printable(made.file_->name()), made.mapping_ ? "mapped" : "not mapped",
                           made.reopened()->direct ? fmt::format("direct reads aligned to {}", made.alignment_)
                                                   : "no direct reads"));
+  }
+  if (!made.mapping_ && chunk.size() != 0) {
+    trace::note(made.engine_->log, "not mapped", trace::Cause::copy,
+                fmt::format("each resident row costs a system call, since {}.",
+                            !made.engine_->tuning.mmap ? "io_base_mmap is off. Turn that on"
+                            : made.claim_              ? "the system refuses to map the file"
+                                                       : "its files exceed a quarter of vm.max_map_count. Raise that"));
   }
   return made;
 }

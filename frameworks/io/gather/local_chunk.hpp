@@ -38,6 +38,7 @@ class LocalChunk {
   [[nodiscard]] std::size_t alignment() const { return alignment_; }
 
   mutable std::atomic<bool> direct_refused = false;
+  mutable std::atomic<bool> has_noted_buffering = false;
 
  private:
   enum class Probe { none, mincore, trial_read };

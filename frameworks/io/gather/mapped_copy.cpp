@@ -30,6 +30,21 @@ void copy_equal(std::span<const Piece> pieces, const std::byte* const* from, std
   }
 }
 
+void note_reads(std::span<const Piece> pieces, std::span<const Axis> axes) {
+  std::uint64_t reach = 0;
+  for (const Axis& axis : axes) {
+    reach += (axis.count - 1) * axis.stored;
+  }
+  std::array<ByteRange, pieces_at_once> ranges;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (std::size_t i = 0, count = 0; i < pieces.size(); ++i) {
+    ranges[count] = {pieces[i].offset, pieces[i].size + reach};
+    count += pieces[i].size != 0 ? 1U : 0U;
+    if (count != 0 && (i + 1 == pieces.size() || pieces[i + 1].chunk != pieces[i].chunk)) {
+      pieces[i].chunk->note_reads({ranges.data(), std::exchange(count, 0)});
+    }
+  }
+}
+
 }  // namespace
 
 MappedCopy::MappedCopy(const Engine& engine, const sdk::Threads& threads, UsedChunks& used)
@@ -58,9 +73,11 @@ bool MappedCopy::copy_pieces(std::span<const Piece> pieces, std::span<const Axis
   const Chunk* chunk = nullptr;
   std::span<const std::byte> mapped;
   bool are_equal = true;
+  bool is_observed = false;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     if (std::exchange(chunk, pieces[i].chunk) != pieces[i].chunk) {
       used_->add(*chunk);
+      is_observed |= chunk->is_observed();
       mapped = LocalChunk::of(*chunk).mapped();
       if (mapped.empty()) {
         return false;
@@ -80,7 +97,11 @@ bool MappedCopy::copy_pieces(std::span<const Piece> pieces, std::span<const Axis
       copy_equal(pieces, from.data(), axes);
     }
   };
-  return guard_ && guard_->read({lowest, highest}, copy);
+  const bool is_copied = guard_ && guard_->read({lowest, highest}, copy);
+  if (is_copied && is_observed) {
+    note_reads(pieces, axes);
+  }
+  return is_copied;
 }
 
 bool MappedCopy::copy_rows(const PlainRows& run, Columns columns, std::span<const std::int64_t> ids,
@@ -92,7 +113,7 @@ bool MappedCopy::copy_rows(const PlainRows& run, Columns columns, std::span<cons
                        id = ids.data()](std::size_t i) { return start + static_cast<std::size_t>(id[i]) * step; };
     io::copy_rows(first, last, columns.size, from, targets);
   };
-  return !mapped.empty() && guard_ && guard_->read(mapped, copy);
+  return !mapped.empty() && !run.chunk->is_observed() && guard_ && guard_->read(mapped, copy);
 }
 
 }  // namespace tenon::io

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <functional>
 
+#include <tenon/trace/account.hpp>
+
 #include "frameworks/io/gather/extent_feed.hpp"
 #include "frameworks/io/gather/local_chunk.hpp"
 #include "frameworks/io/gather/radix_sort.hpp"
@@ -63,6 +65,24 @@ void read_resident(const LocalChunk& chunk, std::span<const Pick> picks) {
   }
 }
 
+/// Through the page cache, the disk gives whole pages. The picks are sorted.
+std::uint64_t bytes_in_pages(std::span<const Pick> picks) {
+  std::uint64_t pages = 0;
+  for (std::uint64_t next = 0; const Pick& pick : picks) {
+    const std::uint64_t first = std::max(next, pick.offset / page);
+    next = std::max(next, (pick.offset + pick.size + page - 1) / page);
+    pages += next - first;
+  }
+  return pages * page;
+}
+
+void note_reads(const Chunk& chunk, std::span<const Pick> picks) {
+  std::vector<ByteRange> ranges;
+  std::ranges::transform(picks, std::back_inserter(ranges),
+                         [](const Pick& it) { return ByteRange{it.offset, it.size}; });
+  chunk.note_reads(ranges);
+}
+
 /// Returns what the reads cost.
 std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, Method method) {
   Engine& engine = chunk.engine();
@@ -78,6 +98,7 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
 
   std::uint64_t reads = 0;
   std::uint64_t bytes = 0;
+  trace::Wait wait(trace::Cause::disk);
   engine.with_queue(chunk.file(), [&](QueueContext& queue) {
     ExtentFeed feed(Planner(picks, costs), queue.scratch(std::max(tuning.scratch, costs.max_read)));
     queue.run({.name = chunk.file().name(),
@@ -89,6 +110,12 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
     bytes = feed.bytes();
   });
 
+  wait.fetched(method == Method::buffered ? bytes_in_pages(picks) : bytes);
+  if (method == Method::direct && (!is_direct || chunk.direct_refused) && !chunk.has_noted_buffering.exchange(true)) {
+    trace::note(engine.log, "no direct reads", trace::Cause::disk,
+                fmt::format("scattered rows are read through the page cache, which is slower, since {}.",
+                            tuning.direct ? "the file system refuses O_DIRECT" : "io_base_direct is off"));
+  }
   const Counters& counters = engine.counters;
   counters.fallbacks += is_direct && chunk.direct_refused ? 1 : 0;
   (is_direct && !chunk.direct_refused ? counters.direct_reads : counters.buffered_reads) += reads;
@@ -192,6 +219,9 @@ void PlannedReads::read_collected() {
     const LocalChunk& chunk = LocalChunk::of(*files[i].first);
     Picks& picks = *files[i].second;
     radix_sort(picks, &Pick::offset);
+    if (files[i].first->is_observed() && !picks.empty()) {
+      note_reads(*files[i].first, picks);
+    }
     if (method_ == Method::resident) {
       read_resident(chunk, picks);
     } else {

@@ -22,6 +22,13 @@ constexpr double longest_delay_factor = 64;
 constexpr sdk::Seconds longest_retry_after(60);
 constexpr int rate_limited = 429;
 
+/// A client may have any name, not only a component's.
+const Log& stream_of(const Context& context, const std::string& name) try {
+  return context.log(name);
+} catch (const Error&) {
+  return context.log(Component::framework_name);
+}
+
 Code code_for(int status) {
   switch (status) {
     case 401:
@@ -128,7 +135,7 @@ RetryPolicy::RetryPolicy(const Context& context, std::string owner)
       delay(context.get(Component::framework_name, params::retry_delay)),
       timeout(context.get(Component::framework_name, params::timeout)),
       rate_limit_wait(context.get(Component::framework_name, params::rate_limit_wait)),
-      log(&context.log(Component::framework_name)),
+      log(&stream_of(context, component)),
       counter(&context.counter("storage.retries")) {}
 
 Attempts::Attempts(const RetryPolicy& policy, std::string_view verb, std::string_view uri)

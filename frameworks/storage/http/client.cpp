@@ -42,7 +42,7 @@ bool is_transient(CURLcode code) {
 
 /// A libcurl that was built for another distribution, as the wheel's is, looks in the wrong place. Empty if it does
 /// not.
-std::string authorities_of_node() {
+std::string system_ca_file() {
   const auto exists = [](const char* path) { return path != nullptr && access(path, R_OK) == 0; };
   if (const std::string_view named = sdk::environment("SSL_CERT_FILE"); !named.empty()) {
     return std::string(named);
@@ -305,7 +305,7 @@ class Exchange {
       failure.transient = false;
       cause = "it does not speak TLS on that port";
     } else if (is_about_trust(result)) {
-      cause += "; storage_base_ca_file names the authorities to trust";
+      cause += "; storage_base_ca_file names the CA certificates to trust";
     }
     failure.text = fmt::format("{}: {}", hop(request_), cause);
     return failure;
@@ -339,7 +339,7 @@ Client::Client(const Context& context, const std::string& component, const std::
   if (const CURLcode result = curl_global_init(CURL_GLOBAL_DEFAULT); result != CURLE_OK) {
     throw Error(Code::unavailable, fmt::format("libcurl cannot start: {}", curl_easy_strerror(result)));
   }
-  ca_file_ = !ca_file_.empty() ? ca_file_ : !ca_file.empty() ? ca_file : authorities_of_node();
+  ca_file_ = !ca_file_.empty() ? ca_file_ : !ca_file.empty() ? ca_file : system_ca_file();
 }
 
 Client::Use::~Use() {

@@ -83,6 +83,14 @@ std::span<const std::byte> DeviceQueue::in_stream_order(StreamWork& work, const 
   return copy;
 }
 
+void DeviceQueue::note_staging() {
+  if (!has_noted_staging_.exchange(true)) {
+    const Log::Pause pause(*log_);  // The queue's lock may be held.
+    member_->account().note(*log_, "staged", trace::Cause::device,
+                            "the host stages its rows for the GPU. After table.pin(), the GPU reads them by itself.");
+  }
+}
+
 void DeviceQueue::submit(StreamWork& work, const IdBuffer& ids, const Buffer& out) {
   const std::shared_ptr<const PinnedTable> table = out.is_on_device() ? pinned() : nullptr;
   std::span<const std::byte> readable = in_stream_order(work, ids);
@@ -96,6 +104,9 @@ void DeviceQueue::submit(StreamWork& work, const IdBuffer& ids, const Buffer& ou
     table->enqueue(work, readable, ids.width(), out.bytes().data());
     ++*kernel_gathers_;
     return;
+  }
+  if (out.is_on_device()) {
+    note_staging();
   }
   const auto staged = std::make_shared<StagedGather>(*member_, *errors_, sizes_);
   work.keep(staged);
@@ -134,12 +145,13 @@ void DeviceQueue::gather(const RowBatch& batch, void* stream) {
   const accelerator::Stream borrowed = device_.borrow_stream(stream);
   refuse_capture(borrowed);
   if (!pinned()) {
+    note_staging();
     staging_.gather(*member_, batch, borrowed);
     ++*staged_gathers_;
     return;
   }
   enqueue(batch.ids(), Buffer::on_device(batch.target(0), batch.bytes()), stream);
-  borrowed.record().wait();
+  wait_for(borrowed.record());
 }
 
 // Where no event tells of a replay, all the device's work is waited for, which fails during another capture.

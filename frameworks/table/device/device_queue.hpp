@@ -44,6 +44,7 @@ class DeviceQueue {
   }
 
  private:
+  void note_staging();
   struct Pending {
     std::uint64_t ticket;
     StreamWork work;
@@ -64,6 +65,7 @@ class DeviceQueue {
   std::atomic<std::uint64_t>* tickets_;
   const Log* log_ = &context_.log(accelerator::Component::framework_name);
   StagingSizes sizes_{context_};
+  std::atomic<bool> has_noted_staging_ = false;
   Staging staging_{device_, sizes_};
   Counter* kernel_gathers_ = &context_.counter("accelerator.kernel_gathers");
   Counter* staged_gathers_ = &context_.counter("accelerator.staged_gathers");

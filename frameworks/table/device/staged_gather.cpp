@@ -32,6 +32,7 @@ void StagedGather::begin(std::span<const std::byte> ids, std::size_t width, std:
 void StagedGather::fill(std::span<const std::byte> ids, std::size_t width, std::size_t first,
                         std::span<std::byte> into) noexcept {
   const std::size_t row_bytes = member_->row_bytes();
+  const trace::Work work(member_->account());
   const std::size_t end = first + into.size() / row_bytes;
   try {
     if (first == 0) {

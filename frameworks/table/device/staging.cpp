@@ -11,6 +11,11 @@ void drain(const accelerator::Stream& stream) noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
 }
 
+void wait_for(const accelerator::Event& event) {
+  const trace::Wait wait(trace::Cause::device);
+  event.wait();
+}
+
 void Staging::gather(const OpenMember& member, const RowBatch& batch, const accelerator::Stream& stream) {
   const std::size_t rows = sizes_.piece_rows(batch.size(), batch.row_bytes());
   const DoubleBuffer pieces{{batch.target(0), batch.bytes()}, rows * batch.row_bytes()};
@@ -24,8 +29,8 @@ void Staging::gather(const OpenMember& member, const RowBatch& batch, const acce
     pieces.send(
         pinned->data(), stream,
         [&](std::size_t offset, std::span<std::byte> buffer) { feed.fill(offset / batch.row_bytes(), buffer); },
-        [](const accelerator::Event& copied) { copied.wait(); });
-    stream.record().wait();  // Not for what others put into the stream from now on.
+        wait_for);
+    wait_for(stream.record());  // Not for what others put into the stream from now on.
   } catch (...) {
     drain(stream);
     throw;

@@ -23,6 +23,9 @@ class Staging {
   sdk::IdlePool<accelerator::Memory> buffers_;
 };
 
+/// The time counts as the device's.
+void wait_for(const accelerator::Event& event);
+
 /// After an error, which is the one to report.
 void drain(const accelerator::Stream& stream) noexcept;
 

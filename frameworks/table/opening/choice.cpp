@@ -60,41 +60,53 @@ bool is_key(std::string_view key) {
   return key == "layout" || std::ranges::any_of(kinds, [&](const char* kind) { return key.starts_with(kind); });
 }
 
-}  // namespace
-
-Component* component_for_scheme(const Context& context, const storage::Uri& uri) {
-  const std::string key = "scheme:" + uri.scheme;
-  return std::ranges::count(context.keys(Component::framework_name), key) != 0 ? &context.select<Component>(key)
-                                                                               : nullptr;
+Component& named_format(const Context& context, std::string_view format) {
+  for (const Candidate& it : context.selection(Component::framework_name).candidates) {
+    if (it.name == format && it.is_layer) {
+      throw Error(Code::invalid_argument, sdk::quote(format) + " is a layer, and no format");
+    }
+  }
+  return context.select_named<Component>(format);
 }
 
-Component& component_for_file(const Context& context, const Location& location) {
-  const std::vector<std::string> keys = context.keys(Component::framework_name);
-  if (const RawLayout* const layout = location.layout) {
-    const auto own = std::ranges::find_if(keys, std::bind_front(takes_dtype, std::cref(location)));
-    if (own == keys.end()) {
-      refuse_as_rows(*layout, location.head, location.file->size());
-    }
-    return context.select<Component>(own == keys.end() ? "layout" : *own);
-  }
-  if (keys.empty()) {
-    return context.select<Component>();  // It says where it has looked.
-  }
-  std::exception_ptr unusable;
+/// Returns false if no key matches. A few bytes can match by chance, so one refusal is not the last word.
+bool open_by_keys(const Context& context, const Location& location, const std::vector<std::string>& keys,
+                  const std::function<void(Component&)>& open) {
+  std::vector<const tenon::Component*> tried;
+  std::optional<Error> failure;
   for (const auto matches : {has_magic, has_first_entry, has_suffix}) {
     for (const std::string& key : keys) {
+      Component* component = nullptr;
       try {
-        if (matches(location, key)) {
-          return context.select<Component>(key);
+        component = matches(location, key) ? &context.select<Component>(key) : nullptr;
+        if (component != nullptr && std::ranges::count(tried, &component->innermost()) == 0) {
+          tried.push_back(&component->innermost());
+          open(*component);
+          return true;
         }
       } catch (const Error& error) {
-        unusable = error.code() != Code::unavailable ? throw : unusable ? unusable : std::current_exception();
+        const bool is_refusal = error.code() == Code::bad_format || error.code() == Code::out_of_range;
+        if (component == nullptr ? error.code() != Code::unavailable : !is_refusal) {
+          throw;
+        }
+        if (!failure || (component != nullptr && failure->code() == Code::unavailable)) {
+          failure = error;
+        } else if (component != nullptr) {
+          failure =
+              Error(failure->code(),
+                    fmt::format("{}\n  {} refuses it too: {}", failure->what(), tried.back()->name(), error.what()),
+                    failure->native_code(), failure->component());
+        }
       }
     }
   }
-  if (unusable) {
-    std::rethrow_exception(unusable);
+  if (failure) {
+    throw Error(*failure);
   }
+  return false;
+}
+
+[[noreturn]] void refuse_unknown(const Location& location, const std::vector<std::string>& keys) {
   std::string cause = why_unknown(location);
   if (const auto odd = std::ranges::find_if_not(keys, is_key); odd != keys.end()) {
     cause += fmt::format(
@@ -103,6 +115,42 @@ Component& component_for_file(const Context& context, const Location& location) 
         sdk::quote(*odd));
   }
   throw Error(Code::bad_format, cause);
+}
+
+}  // namespace
+
+Component* component_for_scheme(const Context& context, const storage::Uri& uri) {
+  const std::string key = "scheme:" + uri.scheme;
+  return std::ranges::count(context.keys(Component::framework_name), key) != 0 ? &context.select<Component>(key)
+                                                                               : nullptr;
+}
+
+void require_format(const Component& component, std::string_view format, std::string_view what) {
+  if (const std::string& name = component.innermost().name();
+      !format.empty() && name != fmt::format("table/{}", format)) {
+    throw Error(Code::invalid_argument,
+                fmt::format("the format is given as {}, but {} is for {}", sdk::quote(format), what, name));
+  }
+}
+
+void open_with_component(const Context& context, const Location& location, std::string_view format,
+                         const std::function<void(Component&)>& open) {
+  const std::vector<std::string> keys = context.keys(Component::framework_name);
+  if (const RawLayout* const layout = location.layout) {
+    const auto own = std::ranges::find_if(keys, std::bind_front(takes_dtype, std::cref(location)));
+    if (format == "raw" || own == keys.end()) {
+      refuse_as_rows(*layout, location.head, location.file->size());
+    }
+    Component& component = context.select<Component>(format == "raw" || own == keys.end() ? "layout" : *own);
+    require_format(component, format, "a file with a dtype");
+    open(component);
+  } else if (!format.empty()) {
+    open(named_format(context, format));
+  } else if (keys.empty()) {
+    open(context.select<Component>());  // It says where it has looked.
+  } else if (!open_by_keys(context, location, keys, open)) {
+    refuse_unknown(location, keys);
+  }
 }
 
 }  // namespace tenon::table

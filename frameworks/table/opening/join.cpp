@@ -84,6 +84,12 @@ class JoinedRows final : public RowSource {
     return all.empty() ? "" : sdk::digest(all);
   }
 
+  [[nodiscard]] Facts explain() const override {
+    const Facts first = sources_.front()->explain();
+    const auto transport = first.find("transport");
+    return transport == first.end() ? Facts() : Facts{{"transport", transport->second + ", for its first part"}};
+  }
+
  private:
   sdk::Threads threads_;
   std::vector<std::uint64_t> value_bounds_;

@@ -21,9 +21,10 @@ namespace {
 
 constexpr std::size_t parts_at_once = 32;
 
-std::string name_of(std::span<const std::string> sources) {
-  const std::string first = storage::Uri::parse(sources.front()).text;
-  return sources.size() == 1 ? first : fmt::format("{} and {} more", first, sources.size() - 1);
+void require_some(std::span<const std::string> sources) {
+  if (sources.empty()) {
+    throw Error(Code::invalid_argument, "the list of sources is empty");
+  }
 }
 
 bool is_ragged(const Member& member) { return member.ragged.has_value(); }
@@ -124,6 +125,7 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
   std::map<std::string, std::vector<Member>> by_name;
   for (OpenSource& part : parts) {
     std::ranges::move(part.files, std::back_inserter(whole.files));
+    whole.formats.merge(part.formats);
     for (Member& member : part.members) {
       const std::string name = std::exchange(member.name, part.name);
       by_name[use == Use::listing ? name : options.member].push_back(std::move(member));
@@ -140,11 +142,15 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
 
 }  // namespace
 
+std::string name_of(std::span<const std::string> sources) {
+  require_some(sources);
+  const std::string first = storage::Uri::parse(sources.front()).text;
+  return sources.size() == 1 ? first : fmt::format("{} and {} more", first, sources.size() - 1);
+}
+
 OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                         Use use) {
-  if (sources.empty()) {
-    throw Error(Code::invalid_argument, "the list of sources is empty");
-  }
+  require_some(sources);
   std::vector<SourceFile> files;
   for (const std::string& source : sources) {
     for (const std::string& name : expand(context, source)) {

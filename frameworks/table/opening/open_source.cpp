@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/nesting.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/names.hpp>
 
@@ -33,20 +34,30 @@ storage::Reader open_file(const Context& context, const Location& location) try 
   throw;
 }
 
-std::vector<Member> open_chosen(Component& component, const Location& location) {
-  std::vector<Member> members = component.open(location);
+/// Sets the members and the format of `opened`.
+void open_members(Component& component, const Location& location, OpenSource& opened) {
+  const sdk::Nesting nesting(component.name());
+  opened.formats = {component.stack()};
+  opened.members = component.open(location);
   if (Location all = location;
       location.use != Use::listing && !location.member.empty() &&
-      std::ranges::none_of(members, [&](const Member& it) { return location.wants(it.name); })) {
+      std::ranges::none_of(opened.members, [&](const Member& it) { return location.wants(it.name); })) {
     all.member = {};  // The error lists those that the component has left out.
     all.use = Use::listing;
-    members = component.open(all);
+    opened.members = component.open(all);
   }
-  return location.use == Use::listing ? members : choose_members(std::move(members), location);
 }
 
-std::vector<Member> open_by_content(const Context& context, const Location& location) try {
-  return open_chosen(component_for_file(context, location), location);
+void keep_chosen(const Location& location, OpenSource& opened) {
+  if (location.use != Use::listing) {
+    opened.members = choose_members(std::move(opened.members), location);
+  }
+}
+
+void open_by_content(const Context& context, const Location& location, std::string_view format,
+                     OpenSource& opened) try {
+  open_with_component(context, location, format, [&](Component& it) { open_members(it, location, opened); });
+  keep_chosen(location, opened);
 } catch (const Error& error) {
   const bool is_plain = error.code() == Code::bad_format && location.layout == nullptr;
   if (const std::string cause = is_plain ? detail::why_not_data(location.head) : ""; !cause.empty()) {
@@ -86,13 +97,17 @@ OpenSource open_source(const Context& context, const SourceFile& source, const O
   Component* const for_scheme = component_for_scheme(context, location.uri);
   OpenSource opened{.name = location.uri.text, .files = {}, .members = {}};
   if (for_scheme != nullptr) {
-    opened.members = naming(opened.name, [&] { return open_chosen(*for_scheme, location); });
+    naming(opened.name, [&] {
+      require_format(*for_scheme, options.format, "its scheme");
+      open_members(*for_scheme, location, opened);
+      keep_chosen(location, opened);
+    });
   } else {
     const storage::Reader file = opened.files.emplace_back(open_file(context, location));
     const std::string head = head_of(file);
     location.file = &file;
     location.head = head;
-    opened.members = naming(opened.name, [&] { return open_by_content(context, location); });
+    naming(opened.name, [&] { open_by_content(context, location, options.format, opened); });
   }
   std::set<const void*> known{opened.files.empty() ? nullptr : opened.files.front().key()};
   for (const Member& member : opened.members) {

@@ -1,6 +1,8 @@
 // Sources, as their components have described them.
 #pragma once
 
+#include <set>
+
 #include <tenon/table/component.hpp>
 
 namespace tenon::table {
@@ -10,6 +12,7 @@ struct OpenSource {
   std::vector<storage::Reader> files;  ///< Each once: the sources' own, and those that segments lie in.
   std::vector<Member> members;
   std::vector<std::string> chosen{};  ///< The names of the members that were joined into the one.
+  std::set<std::string> formats{};    ///< The components that opened it, each with its layers.
 };
 
 /// A source that is neither a pattern nor a directory.
@@ -24,6 +27,9 @@ OpenSource open_source(const Context& context, const SourceFile& source, const O
 /// The same for any sources, whose parts are opened side by side and joined.
 OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                         Use use);
+
+/// For messages.
+std::string name_of(std::span<const std::string> sources);
 
 /// For a look on the side. Any failure but an interruption counts as no.
 bool is_found(const Context& context, const std::string& uri);

@@ -134,7 +134,8 @@ void serve_joined(transport::Server& server, std::string_view name, const std::v
     detail::refuse_parts_left_out(server.context(), sources, launch->size);
   }
   const auto member = std::make_shared<const OpenMember>(
-      server.context(), uris, OpenOptions{options.member, options.layout}, table::Use::table);
+      server.context(), uris, OpenOptions{.member = options.member, .layout = options.layout, .format = options.format},
+      table::Use::table);
   offer(server, name, member, options);
   if (const auto& ragged = member->ragged()) {
     offer(server, table::ranges_region(name),

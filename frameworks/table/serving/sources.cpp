@@ -49,14 +49,18 @@ class Slice final : public transport::Source {
     for (io::Read& range : shifted) {
       range.offset += first_row_ * member_->row_bytes();
     }
+    trace::Work work(member_->account());
     reading(*member_, "", [&] { member_->read_uncached(shifted); });
+    work.deliver(io::bytes_of(ranges) / std::max<std::uint64_t>(member_->row_bytes(), 1), io::bytes_of(ranges));
   }
 
   void gather(const io::Rows& rows, const RowBatch& batch) override {
     if (rows.offset != 0 || rows.bytes != member_->row_bytes()) {
       Source::gather(rows, batch);
     } else {
+      trace::Work work(member_->account());
       reading(*member_, "", [&] { member_->gather(batch.shifted(first_row_)); });
+      work.deliver(batch.size(), batch.bytes());
     }
   }
 

@@ -33,6 +33,7 @@ class [[gnu::visibility("hidden")]] Peer::Shared {
   /// Runs `work`, and puts "cannot VERB ['REGION' at] ADDRESS" before its error.
   template <class Work>
   auto trying(std::string_view verb, std::string_view region, Work work) const try {
+    const sdk::LongWait wait(engine.log, "for the server at", address);
     return work();
   } catch (const Error& error) {
     throw named(error, verb, region);

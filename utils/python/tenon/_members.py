@@ -47,7 +47,8 @@ def _columns_of(dataset: Any, context: Context | None) -> Iterator[Member]:
                 yield replace(it, name=name + it.name[len(stored) - 1 :], shape=(len(dataset), *it.shape[1:]))
 
 
-def members(source: Names, context: Context | None = None) -> dict[str, Member]:
+def members(source: Names, context: Context | None = None, *, format: str | None = None) -> dict[str, Member]:
     """The arrays in `source` by name, from its headers alone. The one array of a .npy is called ""."""
-    found = _columns_of(source, context) if is_dataset(source) else _members_of(to_source(source), context)
-    return {it.name: it for it in found}
+    if is_dataset(source):
+        return {it.name: it for it in _columns_of(source, context)}
+    return {it.name: it for it in _members_of(to_source(source, format=format), context)}

@@ -43,6 +43,7 @@ def _fields(**types: Any) -> Any:
 
 SinkFunction = CFUNCTYPE(None, c_void_p, c_int, c_char_p, c_char_p)
 DoneFunction = CFUNCTYPE(None, c_void_p)
+TextVisitor = CFUNCTYPE(None, c_void_p, c_char_p)
 CounterVisitor = CFUNCTYPE(None, c_void_p, c_char_p, c_uint64)
 NO_ROWS = 2**64 - 1
 NEAREST_DEVICE = -1
@@ -77,7 +78,7 @@ class SubsetStruct(_Sized):
 class SourceStruct(_Sized):
     _fields_ = _fields(
         names=POINTER(c_char_p), count=c_size_t, member=c_char_p, layout=POINTER(LayoutStruct), offsets=c_char_p,
-        offsets_member=c_char_p, subset=POINTER(SubsetStruct)
+        offsets_member=c_char_p, subset=POINTER(SubsetStruct), format=c_char_p
     )
 
 
@@ -191,6 +192,14 @@ def collect(function: Any, convert: Callable[[Any], T], *arguments: Any) -> list
     return found
 
 
+def text_from(function: Any, handle: Any) -> str:
+    """Calls a function that shows one text to a visitor."""
+    found: list[bytes] = []
+    with _signals.visitor(lambda _, text: found.append(text), 2) as visit:
+        function(handle, TextVisitor(visit), None)
+    return os.fsdecode(found[0])
+
+
 _OUT = POINTER(c_void_p)
 _GATHER = c_void_p, c_void_p, c_size_t, POINTER(BufferStruct)
 
@@ -206,10 +215,12 @@ memory_destroy = _function("memory_destroy", None, c_void_p)
 ragged_open = _checked("ragged_open", c_void_p, POINTER(SourceStruct), _OUT)
 ragged_destroy = _function("ragged_destroy", None, c_void_p)
 ragged_describe = _checked("ragged_describe", c_void_p, POINTER(RaggedInfoStruct))
+ragged_explain = _checked("ragged_explain", c_void_p, TextVisitor, c_void_p)
 ragged_find = _checked("ragged_find", c_void_p, c_void_p, c_size_t, c_void_p, c_void_p)
 ragged_read = _checked("ragged_read", c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t)
 table_open = _checked("table_open_source", c_void_p, POINTER(SourceStruct), _OUT)
 members = _checked("members", c_void_p, POINTER(SourceStruct), _visitor(MemberStruct), c_void_p)
+table_explain = _checked("table_explain", c_void_p, TextVisitor, c_void_p)
 table_type_name = _function("table_type_name", c_char_p, c_void_p)
 table_destroy = _function("table_destroy", None, c_void_p)
 table_source = _function("table_source", c_char_p, c_void_p)

@@ -33,6 +33,7 @@ class RaggedTable(Opened):
         context: Context | None = None,
         *,
         member: str | None = None,
+        format: str | None = None,
         offsets: Name | None = None,
         offsets_member: str | None = None,
         dtype: npt.DTypeLike = None,
@@ -43,7 +44,7 @@ class RaggedTable(Opened):
         with argument("offsets"):
             index = "" if offsets is None else os.fsdecode(offsets)
         layout = dtype, row_shape, offset, rows
-        super().__init__(to_source(source, member, layout, index, offsets_member), context)
+        super().__init__(to_source(source, member, layout, index, offsets_member, format=format), context)
 
     def _open(self, source: native.SourceStruct) -> None:
         self._handle = Handle(native.ragged_open, native.ragged_destroy, self._owner, source, needs=self._owner)
@@ -69,6 +70,10 @@ class RaggedTable(Opened):
 
     def __repr__(self) -> str:
         return f"<tenon.RaggedTable {self._shown!r}: {self._describe()}>"
+
+    def explain(self) -> str:
+        """As `Table.explain`."""
+        return native.text_from(native.ragged_explain, self._live_handle())
 
     def __getitem__(self, index: Any) -> Any:
         """The values of one row."""

@@ -111,6 +111,7 @@ class Server:
         partition: Part = None,
         preload: bool = False,
         member: str | None = None,
+        format: str | None = None,
         dtype: npt.DTypeLike = None,
         row_shape: int | Sequence[int] = (),
         offset: int = 0,
@@ -118,7 +119,8 @@ class Server:
     ) -> None:
         """A table, as `tenon serve` offers it. A part is (I, N), "I/N" or "auto"."""
         options = native.ServeOptionsStruct(_part_text(shard), _part_text(partition), bool(preload))
-        if (given := to_source(source, member, (dtype, row_shape, offset, rows))).in_memory is not None:
+        given = to_source(source, member, (dtype, row_shape, offset, rows), format=format)
+        if given.in_memory is not None:
             raise UnsupportedError("a server offers files, and this column is only in memory; save the Dataset first")
         with given.struct() as struct:
             self._call(native.server_serve, native.to_c_string(name), struct, options)

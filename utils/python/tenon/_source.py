@@ -87,6 +87,7 @@ class Source:
     offsets_member: str | None = None
     subset: datasets.Rows | None = None
     in_memory: Any = None  # A table of pyarrow's, in place of the names.
+    format: str | None = None
 
     def absolute(self) -> Source:
         """For a process that may be in another directory."""
@@ -107,7 +108,10 @@ class Source:
             raise WrongTypeError("a member is named by a string, such as '0'")
         member, *offsets = (native.to_c_string(it or "") for it in (self.member, self.offsets, self.offsets_member))
         subset = None if self.subset is None else ctypes.pointer(_to_subset(self.subset))
-        return native.SourceStruct(names, len(names), member, layout and ctypes.pointer(layout), *offsets, subset)
+        if not (self.format is None or isinstance(self.format, str)):
+            raise WrongTypeError("a format is named by a string, such as 'npy'")
+        rest = *offsets, subset, native.to_c_string(self.format or "")
+        return native.SourceStruct(names, len(names), member, layout and ctypes.pointer(layout), *rest)
 
 
 def to_source(
@@ -116,13 +120,15 @@ def to_source(
     layout: tuple[Any, ...] = Source.layout,
     offsets: str = "",
     offsets_member: str | None = None,
+    *,
+    format: str | None = None,
 ) -> Source:
     if not datasets.is_dataset(source):
-        return Source(_to_names(source), member, layout, offsets, offsets_member)
+        return Source(_to_names(source), member, layout, offsets, offsets_member, format=format)
     if layout[0] is not None or offsets or offsets_member:
         raise InvalidArgumentError("a Dataset describes its own rows, so give neither a dtype nor offsets")
     column = datasets.find_column(source, member)
-    return Source(column.files, column.member, layout, subset=column.rows, in_memory=column.in_memory)
+    return Source(column.files, column.member, layout, subset=column.rows, in_memory=column.in_memory, format=format)
 
 
 class Opened:

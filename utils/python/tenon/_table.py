@@ -36,8 +36,8 @@ class Table(Opened):
 
     `source` may be a list, or a pattern with `*`, whose rows then follow each other, or a `datasets.Dataset`. `member`
     names one array of a source that holds several, and with `*` joins all that match. A file with no header needs
-    `dtype`, and may have `row_shape`, `offset` and `rows`. A table is thread-safe, works in a forked child, and pickles
-    as these arguments.
+    `dtype`, and may have `row_shape`, `offset` and `rows`. `format` names the component that is to open it. A table is
+    thread-safe, works in a forked child, and pickles as these arguments.
     """
 
     def __init__(
@@ -46,12 +46,13 @@ class Table(Opened):
         context: Context | None = None,
         *,
         member: str | None = None,
+        format: str | None = None,
         dtype: npt.DTypeLike = None,
         row_shape: int | Sequence[int] = (),
         offset: int = 0,
         rows: int | None = None,
     ) -> None:
-        super().__init__(to_source(source, member, (dtype, row_shape, offset, rows)), context)
+        super().__init__(to_source(source, member, (dtype, row_shape, offset, rows), format=format), context)
 
     def _open(self, source: native.SourceStruct) -> None:
         self._in_flight = streams.InFlight()  # Destroying the handle waits for its gathers, so it outlasts that.
@@ -92,6 +93,10 @@ class Table(Opened):
         member = f" member {self._source.member!r}" if self._source.member else ""
         closed = "" if self._handle else ", closed"
         return f"<tenon.Table {self._shown!r}{member}: {self._describe()}, {size}{closed}>"
+
+    def explain(self) -> str:
+        """Its format, store, queue, transport and layout, and how much of it is in memory."""
+        return native.text_from(native.table_explain, self._live_handle())
 
     def __getitem__(self, index: Any) -> Any:
         """As an array is indexed, except that ids are never negative or a mask. A slice may count from the end."""

@@ -6,6 +6,7 @@
 
 #include <tenon/io/parts.hpp>
 #include <tenon/sdk/shard_info.hpp>
+#include <tenon/sdk/text.hpp>
 #include <tenon/table/component.hpp>
 
 #include "utils/tenon_check/check.hpp"
@@ -63,13 +64,11 @@ struct Sample {
 };
 
 void opens_alike_twice(Run& run) {
-  try {
-    (void)Sample(run);
-  } catch (const Error& error) {
-    require(error.code() != Code::unavailable, "the sample matches another component's keys, and none of this one's");
-    throw;
-  }
   const Sample sample(run);
+  const std::string formats = Table::open(sample.context, run.uri, {sample.member, sample.layout}).explain();
+  const std::string_view line = sdk::split(formats, "\n").at(1);
+  require(std::ranges::count(sdk::split(line, " "), run.name) != 0,
+          "the sample matches another component's keys, and none of this one's");
   const Table again = sample.open(run.uri);
   require(again.dtype() == sample.table.dtype() && again.shape() == sample.table.shape(), "its type or shape differs");
   require(again.version() == sample.table.version(), "its version differs");
@@ -96,6 +95,9 @@ void fills_exactly(Run& run) {
 
 /// As when the table is one part of a larger one.
 void scatters_rows(Run& run) {
+  if (run.is_layer) {
+    throw Skipped("it is a layer");
+  }
   const Sample sample(run);
   table::Location location{.given = run.uri,
                            .uri = storage::Uri::parse(run.uri),

@@ -74,8 +74,8 @@ void on_each_kind(Run& run) {
 void connects(Run& run) {
   const Served served(run);
   const Peer peer = served.connect();
-  require(peer.selection().selected == run.name, "the client does not use it");
-  require(peer.ping().count() > 0 && served.server->clients().at(0).component == run.name,
+  require(run.is_layer || peer.selection().selected == run.name, "the client does not use it");
+  require(peer.ping().count() > 0 && (run.is_layer || served.server->clients().at(0).component == run.name),
           "the server does not use it");
 }
 
@@ -170,7 +170,7 @@ void survives_fork(Run& run) {
   Served served(run, {{"transport", ""}, {"transport_" + run.name + "_priority", "1000"}});
   const Peer peer = served.connect();
   const Region region = peer.open("exposed");
-  require(peer.selection().selected == run.name, "the parent does not use it");
+  require(run.is_layer || peer.selection().selected == run.name, "the parent does not use it");
   require_equal(read_of(region, 0, size), served.contents, "the parent's read");
   in_forked_child([&] {
     require_equal(read_of(region, 0, size), served.contents, "the child's read");

@@ -28,6 +28,7 @@ struct Installation {
 /// Tenon's own, found from where its library lies, so that an installed tree can be moved.
 TENON_API const Installation& tenon_installation();
 
+struct Application;
 struct Framework;
 
 /// A framework that another needs: its address, or the function that gives it, such as `tenon::io::framework`.
@@ -56,12 +57,15 @@ struct Framework {
   std::string_view summary{};
   bool per_use = false;                 ///< Chosen anew for each key, not once for the context.
   std::span<const ParamInfo> params{};  ///< Users put `<name>_base_` before each.
-  /// Set by a framework that other applications may list. Its home's components and override file then still apply.
+  /// Set by a framework that other applications may list. Its home's components and site files then still apply.
   const Installation& (*home)() = nullptr;
   std::span<const Dependency> needs{};  ///< An application that lists this framework gets those too.
   std::span<const ServedHardware> hardware{};
   /// For the info tool's `--check`: a line for each thing that its parameters name and that is broken on this node.
   std::vector<std::string> (*check)(const Context&) = nullptr;
+  bool optional = false;  ///< It is normal that no component is usable.
+  /// With `home`: all the frameworks there, whose hardware the sections of the home's files may name.
+  const Application& (*siblings)() = nullptr;
 };
 
 /// A component that is part of the program. `TENON_LINKED_COMPONENT` defines one.

@@ -38,6 +38,10 @@ class TENON_API Component {
 
   /// "framework/component"
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  /// The component that is under all layers. That is this one, unless it is a layer.
+  [[nodiscard]] const Component& innermost() const noexcept;
+  /// The names from this one inwards, as in "log > s3".
+  [[nodiscard]] std::string stack() const;
 
  protected:
   /// Usable, at the declared priority.
@@ -61,19 +65,41 @@ class TENON_API Component {
     return param.read(setting(param.name));
   }
 
-  /// For reaching lower frameworks. The context owns the component, so do not keep the copy in a member.
+  /// For using other components. Through it, a key that this one serves goes to the next one for that key. The context
+  /// owns the component, so do not keep the copy in a member.
   [[nodiscard]] Context context() const;
+
+  /// For a layer: the component that this instance wraps. There is none in the constructor or in `query`.
+  template <class Interface>
+  [[nodiscard]] Interface& next() const {
+    return static_cast<Interface&>(next_component());
+  }
+
+  /// Whether its framework's list of components names it.
+  [[nodiscard]] bool is_requested() const noexcept;
+
+  /// Its level is `<framework>_<name>_verbose`.
   [[nodiscard]] const Log& log() const noexcept { return *log_; }
 
  private:
   [[nodiscard]] Setting setting(std::string_view param) const;
+  [[nodiscard]] Component& next_component() const;
 
   detail::Core* core_;
-  const Log* log_;
+  const detail::Instance* instance_;
   std::string name_;
+  const Log* log_;
   std::string param_prefix_;
 };
 
+namespace detail {
+
+template <class Class>
+std::unique_ptr<Component> create(const ComponentSetup& setup) {
+  return std::make_unique<Class>(setup);
+}
+
+}  // namespace detail
 }  // namespace tenon
 
 // Clang's AddressSanitizer would pad the note, and GCC rejects the attribute on a variable.
@@ -93,12 +119,11 @@ class TENON_API Component {
                           gnu::aligned(4)]] constexpr ::tenon::detail::Note<tenon_declaration.encode()>          \
   tenon_note(tenon_declaration)
 
-/// The same for a component inside the program: defines `variable`, to be listed in `Application::components`.
-#define TENON_LINKED_COMPONENT(variable, Class, ...)                                                              \
-  constexpr auto variable##_declaration = ::tenon::detail::declare<Class>(__VA_ARGS__);                           \
-  constexpr ::tenon::detail::Note<variable##_declaration.encode()> variable##_note(variable##_declaration);       \
-  constexpr ::tenon::LinkedComponent variable {                                                                   \
-    variable##_note.manifest(), [](const ::tenon::ComponentSetup& setup) -> std::unique_ptr<::tenon::Component> { \
-      return std::make_unique<Class>(setup);                                                                      \
-    }                                                                                                             \
+/// The same for a component inside the program: defines `variable`, to be listed in `Application::components`. Other
+/// files reach it with `extern const tenon::LinkedComponent variable;`.
+#define TENON_LINKED_COMPONENT(variable, Class, ...)                                                               \
+  inline constexpr auto variable##_declaration = ::tenon::detail::declare<Class>(__VA_ARGS__);                     \
+  inline constexpr ::tenon::detail::Note<variable##_declaration.encode()> variable##_note(variable##_declaration); \
+  [[gnu::used]] inline constexpr ::tenon::LinkedComponent variable {                                               \
+    variable##_note.manifest(), ::tenon::detail::create<Class>                                                     \
   }

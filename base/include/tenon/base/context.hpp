@@ -25,7 +25,8 @@ namespace tenon {
 
 namespace detail {
 class Core;
-}
+struct Instance;
+}  // namespace detail
 
 /// Values by full parameter name, written as in a parameter file. Only the site's override file beats them.
 using Parameters = std::map<std::string, std::string>;
@@ -54,11 +55,17 @@ class TENON_API Context {
     return param.read(setting(std::string(framework).append("_base_").append(param.name)));
   }
 
-  /// The best usable component of `Interface`'s framework, among those that serve `key` if one is given.
-  /// It lives as long as the context. Throws `Code::unavailable` with every candidate's reason.
+  /// The best usable component of `Interface`'s framework, among those that serve `key` if one is given, inside
+  /// its layers. It lives as long as the context. Throws `Code::unavailable` with every candidate's reason.
   template <class Interface>
   [[nodiscard]] Interface& select(std::string_view key = {}) const {
     return static_cast<Interface&>(select_component(Interface::framework_name, Interface::framework_abi, key));
+  }
+
+  /// The same for a framework that is `optional`: null if no component is usable.
+  template <class Interface>
+  [[nodiscard]] Interface* select_if_any() const {
+    return selection(Interface::framework_name).selected.empty() ? nullptr : &select<Interface>();
   }
 
   /// The component of that name. Throws `Code::not_found`, or `Code::unavailable` with its reason.
@@ -92,6 +99,7 @@ class TENON_API Context {
   /// Why each component won or lost. It opens the framework, and does not throw when nothing is usable.
   [[nodiscard]] Selection selection(std::string_view framework) const;
 
+  /// A framework's stream, or that of a "framework/component".
   [[nodiscard]] const Log& log(std::string_view framework) const;
 
   /// Discovered on first use, which takes some milliseconds.
@@ -106,7 +114,7 @@ class TENON_API Context {
   /// components are. T must not keep a copy of the context, which would then never end.
   template <class T>
   [[nodiscard]] T& state() const {
-    return *static_cast<T*>(state(typeid(T), [this] { return std::make_shared<T>(*this); }));
+    return *static_cast<T*>(state(typeid(T), [this] { return std::make_shared<T>(Context(core_)); }));
   }
 
   /// Runs `work` on one of the context's threads. The request's `wait` throws what it throws, and `cancel` ends its
@@ -115,7 +123,8 @@ class TENON_API Context {
 
  private:
   friend class detail::Core;
-  explicit Context(std::shared_ptr<detail::Core> core) : core_(std::move(core)) {}
+  explicit Context(std::shared_ptr<detail::Core> core, const detail::Instance* user = nullptr)
+      : core_(std::move(core)), user_(user) {}
 
   [[nodiscard]] Component& select_component(std::string_view framework, int abi, std::string_view key) const;
   [[nodiscard]] Component& named_component(std::string_view framework, int abi, std::string_view name) const;
@@ -123,6 +132,7 @@ class TENON_API Context {
   [[nodiscard]] void* state(std::type_index type, const std::function<std::shared_ptr<void>()>& make) const;
 
   std::shared_ptr<detail::Core> core_;
+  const detail::Instance* user_ = nullptr;  // The component that it was given to, if any.
 };
 
 }  // namespace tenon

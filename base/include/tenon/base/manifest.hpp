@@ -27,6 +27,7 @@ struct About {
   Hardware hardware{};
   std::string_view keys{};  ///< What it serves where the choice is per use, such as URI schemes; comma-separated.
   bool intrusive = false;   ///< Loading it changes the process, so do that only for its hardware or on request.
+  bool layer = false;       ///< It wraps the component that is selected, once `<framework>_base_layers` names it.
 };
 
 namespace detail {
@@ -104,6 +105,7 @@ struct Declaration {
     writer.text("hardware_files", about.hardware.files);
     writer.text("keys", about.keys);
     writer.number("intrusive", about.intrusive ? 1 : 0);
+    writer.number("layer", about.layer ? 1 : 0);
     for (const ParamInfo& param : params) {
       writer.text("param", param.name);
       writer.number("type", static_cast<int>(param.type));

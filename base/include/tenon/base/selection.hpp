@@ -28,12 +28,14 @@ struct Candidate {
   std::string remedy{};                 ///< What would make it usable, if that is known.
   std::string path{};                   ///< Empty for a component that is linked in.
   std::vector<std::string> shadowed{};  ///< Files of the same name, later in the path.
+  bool is_layer = false;
 };
 
 struct Selection {
   std::string framework{};
   std::string selected{};               ///< Empty where the choice is per use, or nothing is usable.
   std::vector<Candidate> candidates{};  ///< In the order in which they are tried.
+  std::vector<std::string> layers{};    ///< Those that are turned on and usable, the outermost first.
 };
 
 }  // namespace tenon

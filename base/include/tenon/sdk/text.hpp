@@ -44,6 +44,9 @@ TENON_API std::string did_you_mean(std::string_view typed, const std::vector<std
 /// The same, or else "; known: a, b". For short lists.
 TENON_API std::string suggest_or_list(std::string_view typed, const std::vector<std::string>& known);
 
+/// "400 B", "1.5 KiB" or "38.1 MiB".
+TENON_API std::string size_text(std::uint64_t bytes);
+
 /// 64-bit FNV-1a in hex. Snapshots store it, so unlike std::hash it never changes. It resists no attacker.
 TENON_API std::string digest(std::string_view bytes);
 

@@ -10,7 +10,10 @@
 
 namespace tenon::detail {
 class ThreadPool;
-}
+
+/// The gather that this thread works for. `for_each` passes it on to its helpers.
+TENON_API void*& current_work() noexcept;
+}  // namespace tenon::detail
 
 namespace tenon::sdk {
 

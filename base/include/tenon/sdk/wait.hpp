@@ -7,7 +7,7 @@
 #include <future>
 #include <mutex>
 
-#include <tenon/base/api.hpp>
+#include <tenon/base/log.hpp>
 
 namespace tenon::sdk {
 
@@ -52,6 +52,39 @@ class TENON_API Backoff {
   Seconds first_;
   Seconds longest_;
   unsigned count_ = 0;
+};
+
+/// For a wait that may be long. If it lasts over a second, it says so at `info`: once while this thread passes an
+/// `interruption_point`, and once at its end. One inside another speaks for both.
+class TENON_API LongWait {
+ public:
+  /// The texts must outlast it. A message is "waited 8.0 s `purpose` `subject`".
+  LongWait(const Log& log, std::string_view purpose, std::string_view subject = {}) {
+    if (log.shows(Level::info)) {
+      begin(log, purpose, subject);
+    }
+  }
+  LongWait(const LongWait&) = delete;
+  LongWait& operator=(const LongWait&) = delete;
+  ~LongWait() {
+    if (log_ != nullptr) {
+      end();
+    }
+  }
+
+ private:
+  friend void interruption_point();
+  void begin(const Log& log, std::string_view purpose, std::string_view subject) noexcept;
+  void end() noexcept;
+  void report(bool is_over) noexcept;
+
+  const Log* log_ = nullptr;
+  LongWait* outer_ = nullptr;
+  std::string_view purpose_;
+  std::string_view subject_;
+  Clock::time_point start_;
+  Clock::duration reported_{};  // By those inside it.
+  bool has_spoken_ = false;
 };
 
 struct InterruptCheck {

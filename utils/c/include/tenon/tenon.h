@@ -168,6 +168,7 @@ typedef struct tenon_source {
   const char* offsets;        /* For a ragged table in CSR form: the source of its offsets, or NULL. */
   const char* offsets_member; /* Which member those are. Without `offsets`, it is one of `names`. */
   const tenon_subset* subset; /* NULL for all rows. From level 3. */
+  const char* format;         /* The `table` component that is to open it, or NULL. From level 3. */
 } tenon_source;
 
 TENON_CHECKED tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_source* source,
@@ -186,6 +187,11 @@ TENON_C_API size_t tenon_table_dimensions(const tenon_table* table);
 /* The number of rows comes first. */
 TENON_C_API const uint64_t* tenon_table_shape(const tenon_table* table);
 TENON_C_API uint64_t tenon_table_row_bytes(const tenon_table* table);
+
+/* Shows a text for people: the table's format, store, queue, transport and layout, and how much of it is in memory.
+ * From level 3. */
+TENON_CHECKED tenon_error* tenon_table_explain(const tenon_table* table, void (*visit)(void* data, const char* text),
+                                               void* data);
 
 typedef struct tenon_member {
   size_t size;
@@ -289,6 +295,9 @@ typedef struct tenon_ragged_info {
 
 /* Set `info->size` first. */
 TENON_CHECKED tenon_error* tenon_ragged_describe(const tenon_ragged* table, tenon_ragged_info* info);
+/* As tenon_table_explain. From level 3. */
+TENON_CHECKED tenon_error* tenon_ragged_explain(const tenon_ragged* table, void (*visit)(void* data, const char* text),
+                                                void* data);
 /* A gather takes two steps. This one fills `count` starts and `count + 1` offsets. The row of `ids[i]` will be the
  * values from `offsets[i]` up to `offsets[i + 1]`. */
 TENON_CHECKED tenon_error* tenon_ragged_find(const tenon_ragged* table, const int64_t* ids, size_t count,

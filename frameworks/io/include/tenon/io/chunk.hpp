@@ -24,6 +24,11 @@ struct Service {
   sdk::TaskGroup requests;
 };
 
+struct ByteRange {
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
 class LocalChunk;
 
 /// A local file, or bytes that a `Service` gives on request. Any number of threads use it, and a forked child may too.
@@ -47,15 +52,23 @@ class TENON_API Chunk {
   /// Whether every change shows in a read, so that copies of its bytes may be kept.
   [[nodiscard]] virtual bool allows_caching() const { return false; }
 
+  /// If it `is_observed`, this is told of the bytes that are taken from its `file()`.
+  virtual void note_reads(std::span<const ByteRange> /*ranges*/) const {}
+  [[nodiscard]] bool is_observed() const { return is_observed_; }
+
   /// A read-only mapping of a local chunk, which is the caller's own. Empty, with errno set, if the system refuses.
   [[nodiscard]] sdk::Mapping map() const;
   /// Chunks are numbered in the order that they are made.
   [[nodiscard]] std::size_t number() const { return number_; }
 
+ protected:
+  void set_observed(bool is_observed) { is_observed_ = is_observed; }
+
  private:
   friend class LocalChunk;
 
   std::size_t number_;
+  bool is_observed_ = false;
   mutable std::atomic<const LocalChunk*> local_ = nullptr;
 };
 

@@ -43,4 +43,7 @@ class TENON_API Executor {
   std::unique_ptr<State> state_;
 };
 
+/// How much of it is in the page cache, from 0 to 1, to judge by a sample.
+TENON_API double resident_share(const Layout& layout);
+
 }  // namespace tenon::io

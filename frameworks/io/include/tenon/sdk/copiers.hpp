@@ -33,7 +33,17 @@ class TENON_API Copiers {
     }
   }
 
+  /// After a copy of `bytes`. If more CPUs would have helped and there is only one, it notes that for the current
+  /// table.
+  void note_if_alone(std::uint64_t bytes) {
+    if (constexpr std::uint64_t large = 256U << 10U; bytes >= large && count() == 1) {
+      note_one_cpu();
+    }
+  }
+
  private:
+  void note_one_cpu();
+
   static constexpr std::size_t least_chunk = 12U << 10U;
 
   class Pool;
@@ -47,6 +57,8 @@ class TENON_API Copiers {
 
   sdk::Threads threads_;
   unsigned most_;
+  const Log* log_;
+  std::atomic<bool> has_noted_ = false;
   sdk::PerProcess<Local> local_;
 };
 

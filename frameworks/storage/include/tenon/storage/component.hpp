@@ -40,6 +40,9 @@ class TENON_API Input {
   virtual void depend_on(std::uint64_t /*offset*/, std::string_view /*bytes*/) const {}
   /// The local file with the object's bytes, if there is one. Reads and gathers then go straight to it.
   [[nodiscard]] virtual const io::File* file() const { return nullptr; }
+  /// If it `is_observed`, it is told of those reads, from any thread. `InputObserver` overrides both.
+  virtual void note_reads(std::span<const io::ByteRange> /*ranges*/) const {}
+  [[nodiscard]] virtual bool is_observed() const { return false; }
 };
 
 /// An object being written, by one thread at a time. Destroying it without a commit must leave nothing behind.

@@ -26,6 +26,8 @@ class TENON_API Reader {
 
   /// For messages: a login or query in it is masked.
   [[nodiscard]] const std::string& uri() const noexcept;
+  /// The component that reads it, after any layers, as in "log > s3".
+  [[nodiscard]] std::string store() const;
   /// As it was when the object was opened.
   [[nodiscard]] std::uint64_t size() const;
   /// Differs between readers that opened different contents of one name. Empty if the service cannot tell.

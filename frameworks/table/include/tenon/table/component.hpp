@@ -50,6 +50,10 @@ class TENON_API RowSource {
   virtual void require_unchanged(const RowBatch& batch) const;
   /// See `Table::version`. The versions of the files count as well.
   [[nodiscard]] virtual std::string version() const { return {}; }
+
+  using Facts = std::map<std::string, std::string>;
+  /// For `Table::explain`: what it has to say under "transport", "layout" or "in memory".
+  [[nodiscard]] virtual Facts explain() const { return {}; }
 };
 
 /// The values from `begin` up to `end`.
@@ -115,6 +119,8 @@ struct TENON_API Location {
 ///     magic@N:BYTES     the same at offset N, within the first 4 KiB
 ///     zip:.EXT          a zip archive whose first entry has such a name
 ///     suffix:.EXT       a file with such a name, in any case
+///
+/// One that refuses a file gives way to the next whose key matches. The user may also name one, as `format`.
 ///
 /// Override one of the two methods. For a damaged file, call `refuse` with the cause; the framework adds the
 /// file's name. It also checks that the segments lie within their objects, and reports a read past the end as damage.

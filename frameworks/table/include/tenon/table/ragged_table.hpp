@@ -14,6 +14,7 @@ struct RaggedOptions {
   /// Which member those are. Without `offsets`, it is one of the values' own source.
   std::string offsets_member{};
   std::optional<Subset> subset{};  ///< Of the rows.
+  std::string format{};            ///< As in `OpenOptions`. It is that of the values.
 };
 
 struct RaggedRows {
@@ -32,6 +33,7 @@ class TENON_API RaggedTable {
   /// These are as in `Table`.
   [[nodiscard]] const std::string& source() const noexcept;
   [[nodiscard]] const std::string& version() const noexcept;
+  [[nodiscard]] std::string explain() const;
   [[nodiscard]] const DType& dtype() const noexcept;
   [[nodiscard]] std::uint64_t rows() const noexcept;
   /// Empty where a value is one element.

@@ -26,7 +26,8 @@ struct ServeOptions {
   std::optional<Part> partition{};  ///< The source is already this part.
   bool preload = false;             ///< Copy the rows into memory, which clients on this host then share.
   std::optional<RawLayout> layout{};
-  std::string member{};  ///< As in `OpenOptions`.
+  std::string member{};  ///< These two are as in `OpenOptions`.
+  std::string format{};
 };
 
 /// `source` is a path or a storage URI, which may be larger than memory. `name` may not hold a `/`.

@@ -46,6 +46,7 @@ struct OpenOptions {
   std::string member{};
   std::optional<RawLayout> layout{};
   std::optional<Subset> subset{};
+  std::string format{};  ///< The `table` component that is to open it, whatever its first bytes and its name.
 };
 
 struct MemberInfo {
@@ -58,8 +59,8 @@ struct MemberInfo {
 
 /// The arrays in a source, in natural order. It reads only headers.
 [[nodiscard]] TENON_API std::vector<MemberInfo> members(const Context& context, std::string_view source);
-[[nodiscard]] TENON_API std::vector<MemberInfo> members(const Context& context,
-                                                        const std::vector<std::string>& sources);
+[[nodiscard]] TENON_API std::vector<MemberInfo> members(const Context& context, const std::vector<std::string>& sources,
+                                                        std::string_view format = {});
 
 /// A read-only array, indexed by its first dimension. Keep it open across batches: it learns what is cached.
 /// Copies share it, any number of threads may use it, and it works in a forked child.
@@ -86,6 +87,9 @@ class TENON_API Table {
   [[nodiscard]] const std::vector<std::uint64_t>& shape() const noexcept;
   [[nodiscard]] std::uint64_t rows() const noexcept { return shape().front(); }
   [[nodiscard]] std::uint64_t row_bytes() const noexcept;
+
+  /// For people: its format, store, queue, transport and layout, and how much of it is in memory.
+  [[nodiscard]] std::string explain() const;
 
   /// Throws `Code::out_of_range` for the first id that is negative or not below `rows()`.
   void check(std::span<const std::int64_t> ids) const;

@@ -26,6 +26,9 @@ struct Missing {
 TENON_API std::vector<Region> discover(const Context& context, const std::string& name,
                                        const std::function<Missing(std::span<const Region>)>& judge);
 
+/// The addresses that `discover` would try now. It neither waits nor contacts them, so some may be dead.
+TENON_API std::vector<std::string> announced_servers(const Context& context, const std::string& name);
+
 /// The region `name` of each of these servers, opened side by side.
 TENON_API std::vector<Region> open_all(const Context& context, std::span<const std::string> addresses,
                                        const std::string& name);

@@ -57,6 +57,7 @@ class TENON_API Attempts {
   /// Calls `attempt` until it returns, or throws a failure that will not pass or is one too many.
   template <class Attempt>
   auto run(Attempt attempt) {
+    const sdk::LongWait wait(*policy_->log, "to", action_);
     while (true) {
       try {
         return attempt();
