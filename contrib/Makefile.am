@@ -20,8 +20,10 @@ tidy/%.c:
 	clang-tidy-22 --quiet $(abs_srcdir)/$*.c -- $(TIDY_CPPFLAGS) $(AM_CFLAGS) -fno-caret-diagnostics \
 	  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags python3-embed))
 
-PARAMETER_REFERENCE = bin/tenon_info --json --mca mca_base_param_files none --mca mca_base_component_path SYSTEM_DEFAULT \
-  --mca mca_base_component_show_load_errors none | python3 $(srcdir)/%D%/parameter_reference.py
+# With that HOME, a default under ~ stays as it is declared.
+PARAMETER_REFERENCE = HOME='~' bin/tenon_info --json --mca mca_base_param_files none \
+  --mca mca_base_component_path SYSTEM_DEFAULT --mca mca_base_component_show_load_errors none | \
+  python3 $(srcdir)/%D%/parameter_reference.py
 
 .PHONY: update-docs check-docs
 update-docs: all

@@ -13,7 +13,7 @@ HEAD = """\
 <!-- Generated from the declarations by `make update-docs`. Edit those, not this page. -->
 
 [Configuring](configuring.md) says where to set these, and `tenon_info --param all` shows their values on a node.
-Levels 1-3 are for users, 4-6 for tuners and 7-9 for developers.
+Levels 1-3 are for users, 4-6 for tuners and 7-9 for developers. A size is in bytes, or ends in k, m, g or t.
 
 ## Every framework and component
 
@@ -23,7 +23,7 @@ Levels 1-3 are for users, 4-6 for tuners and 7-9 for developers.
 | `FRAMEWORK_base_layers` | The [layers](layers.md) that wrap the selected component, the outermost first. |
 | `FRAMEWORK_base_verbose` | The level of its messages. Empty follows `mca_base_verbose`. |
 | `FRAMEWORK_COMPONENT_verbose` | The same for one component. Empty follows its framework's. |
-| `FRAMEWORK_COMPONENT_priority` | Its rank. The highest usable one wins. `tenon_info` shows the defaults. |"""
+| `FRAMEWORK_COMPONENT_priority` | The usable component with the highest one wins. `tenon_info` shows the defaults. |"""
 
 
 def show_default(parameter: dict[str, Any]) -> str:
@@ -31,15 +31,15 @@ def show_default(parameter: dict[str, Any]) -> str:
     if parameter["type"] == "size":
         power = max(power for power in range(5) if value % 1024**power == 0) if value else 0
         value = f"{value // 1024**power}{' kmgt'[power].strip()}"
-    elif parameter["type"] != "string":
+    elif parameter["type"] not in ("string", "path"):
         value = f"{value:g}" if isinstance(value, float) else json.dumps(value)
     return f"`{value}`" if value != "" else "empty"
 
 
 def describe(parameter: dict[str, Any]) -> str:
-    allowed = "a boolean" if parameter["type"] == "bool" else parameter["allowed"]
+    allowed = "a boolean" if parameter["type"] == "bool" else parameter["allowed"].removesuffix(", in bytes or with k, m, g or t")
     sentences = [parameter["help"]]
-    if allowed != "any text":
+    if allowed not in ("any text", "a path", "a size of 0 or more"):
         sentences.append(f"Takes {allowed}.")
     sentences += [f"Formerly `{synonym}`." for synonym in parameter["synonyms"]]
     return " ".join(sentences).replace("|", "\\|")

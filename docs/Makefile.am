@@ -11,6 +11,8 @@ dist_manual_DATA = \
   %D%/counters.md \
   %D%/developing.md \
   %D%/embedding.md \
+  %D%/examples.md \
+  %D%/first-ten-minutes.md \
   %D%/formats.md \
   %D%/frameworks.md \
   %D%/gather.md \
@@ -19,9 +21,10 @@ dist_manual_DATA = \
   %D%/installing.md \
   %D%/io.md \
   %D%/jobs.md \
+  %D%/layers.md \
+  %D%/open-mpi.md \
   %D%/parameters.md \
   %D%/performance.md \
-  %D%/performance.svg \
   %D%/protocol.md \
   %D%/python.md \
   %D%/ragged.md \
@@ -31,10 +34,12 @@ dist_manual_DATA = \
   %D%/scaling.md \
   %D%/sdk.md \
   %D%/serving.md \
+  %D%/slow-jobs.md \
   %D%/snapshot.schema.json \
   %D%/storage.md \
   %D%/streams.md \
   %D%/tenon_check.md \
   %D%/tenon_info.md \
+  %D%/tested.md \
   %D%/transport.md \
   %D%/troubleshooting.md

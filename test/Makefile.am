@@ -23,6 +23,7 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
 # Linked without libtenon, which shows that the base stands alone.
 %C%_base_tests_SOURCES = $(TEST_SUPPORT) %D%/base/demo.hpp \
   %D%/base/application_test.cpp \
+  %D%/base/layer_test.cpp \
   %D%/base/param_file_test.cpp \
   %D%/base/precedence_test.cpp \
   %D%/base/request_test.cpp \
@@ -41,6 +42,7 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
   %D%/storage/stream_test.cpp \
   %D%/table/cache_test.cpp \
   %D%/table/component_test.cpp \
+  %D%/table/layer_test.cpp \
   %D%/table/table_test.cpp
 %C%_framework_tests_LDADD = $(SUITES) $(TENON_LIBS) $(GTEST_LIBS)
 
@@ -145,6 +147,13 @@ endif
 # With a run path, as pkg-config gives one.
 %C%_doubles_tenon_storage_gcs_la_LDFLAGS = $(COMPONENT_LINK_FLAGS) -Wl,-rpath,$(abs_builddir)/lib/.libs
 %C%_doubles_tenon_storage_gcs_la_LIBADD = $(HTTP_LIBS)
+
+if BUILD_trace_nvtx
+check_LTLIBRARIES += %D%/doubles/libprofiler.la
+endif
+%C%_doubles_libprofiler_la_SOURCES = %D%/doubles/profiler.cpp
+%C%_doubles_libprofiler_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
+%C%_doubles_libprofiler_la_LDFLAGS = $(DOUBLE_LINK_FLAGS)
 
 GPU_DOUBLES =
 check_LTLIBRARIES += %D%/doubles/libfakegpu.la

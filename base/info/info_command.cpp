@@ -193,7 +193,8 @@ class InfoCommand {
       }
     }
     for (const auto& [name, parameter] : core_->configuration().registry.all()) {
-      if ((name == scope.framework || parameter.component == scope.framework) &&
+      if ((name == scope.framework || parameter.component == scope.framework ||
+           parameter.framework + '_' + parameter.component == scope.framework) &&
           std::ranges::count(frameworks, scope.framework) == 0) {
         throw Error(Code::invalid_argument,
                     fmt::format("{} is no framework; did you mean {}/{}?", quote(scope.framework), parameter.framework,
@@ -244,9 +245,12 @@ class InfoCommand {
 
   void show_parameters(View& view, const Scope& scope) {
     const Configuration& configuration = core_->configuration();
-    const auto is_named = [&](const Selector& it) { return it.framework().name == scope.framework; };
+    const auto is_named = [&](const auto& it) {
+      return it.second.framework == scope.framework ||
+             it.second.framework + '_' + it.second.component == scope.framework;
+    };
     if (scope.component.empty() && scope.framework.find('_') != std::string::npos &&
-        std::ranges::none_of(configuration.selectors, is_named)) {
+        std::ranges::none_of(configuration.registry.all(), is_named)) {
       view.parameters({&parameter_named(scope.framework)});
       return;
     }

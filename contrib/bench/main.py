@@ -14,7 +14,6 @@ import scale
 import startup
 import sweep
 import training
-from chart import draw
 
 SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
                               startup, scale)]
@@ -36,8 +35,6 @@ def main() -> None:
         print("Not run, since they need root:", *arguments.for_root)
     if arguments.lacking:
         print("Some cases were not run, since this Python lacks", *arguments.lacking)
-    if arguments.chart:
-        draw(scores, arguments.chart)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from chart import is_drawn
 from contest import Suite
 
 
@@ -25,7 +24,6 @@ def parse(suites: list[Suite], description: str | None) -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contestant")
     parser.add_argument("--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
                         help="a parameter for gathers from a file")
-    parser.add_argument("--chart", type=Path, help="draw the ratios into this .svg or .png; needs Matplotlib")
     arguments = parser.parse_intermixed_args()
 
     known = {case: suite for suite in suites for case in suite.cases}
@@ -54,13 +52,5 @@ def obstacles(arguments: argparse.Namespace, programs: set[str]) -> Iterator[str
         yield "--repeats must be at least 1"
     if not 0.001 <= arguments.gib <= 16:
         yield "--gib must be from 0.001 to 16"
-    for directory in [arguments.directory, *([arguments.chart.parent] if arguments.chart else [])]:
-        if not directory.is_dir() or not os.access(directory, os.W_OK):
-            yield f"{directory} is not a directory that can be written to"
-    if arguments.chart:
-        if arguments.chart.suffix not in (".svg", ".png"):
-            yield "--chart must end in .svg or .png"
-        if not importlib.util.find_spec("matplotlib"):
-            yield "--chart needs Matplotlib"
-        if not any(map(is_drawn, arguments.cases)):
-            yield "--chart draws only cases that have a target, with uniform ids as the file's owner"
+    if not arguments.directory.is_dir() or not os.access(arguments.directory, os.W_OK):
+        yield f"{arguments.directory} is not a directory that can be written to"

@@ -1,4 +1,4 @@
-"""What a process pays for Tenon before any work, and tenon_info beside ompi_info."""
+"""What a process pays for Tenon before any work and for its accounts, and tenon_info beside ompi_info."""
 
 from __future__ import annotations
 
@@ -32,10 +32,14 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
             empty = timed(100, build(directory / "empty.cpp", directory))
             contestants = {"tenon": tenon, "empty": empty, "empty+5ms": lambda number: empty(number) + 5}
             yield Contest("start", contestants, {"empty+5ms": 1})
+        if "accounting" in names:
+            program = build(own("accounting"), directory, *tenon_flags(arguments.build))
+            contestants = {"tenon": lambda _: float(subprocess.check_output(program)), "50ns-each": lambda _: 50.0}
+            yield Contest("accounting", contestants, {"50ns-each": 1})
         if "info" in names:
             info = str(install(arguments.build, directory) / "tenon_info")
             contestants = {"tenon": timed(5, info, "--json"), "ompi_info": timed(5, "ompi_info", "--all")}
             yield Contest("info", contestants, {"ompi_info": 3})
 
 
-SUITE = Suite(["start", "info"], contests, programs=lambda name: ["g++" if name == "start" else "ompi_info"])
+SUITE = Suite(["start", "accounting", "info"], contests, programs=lambda name: ["ompi_info" if name == "info" else "g++"])

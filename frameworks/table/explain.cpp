@@ -68,7 +68,7 @@ std::string OpenMember::explain(const Context& context, std::uint64_t shown_rows
                                  member_.name.empty() ? "" : ", member " + sdk::quote(member_.name), shown_rows,
                                  sdk::size_text(rows() * row_bytes_));
   for (const std::string name : {"format", "store", "queue", "transport", "layout", "in memory", "so far"}) {
-    text += fmt::format("\n  {:11}{}", name + ':', facts[name]);
+    text += facts[name].empty() ? "" : fmt::format("\n  {:11}{}", name + ':', facts[name]);
   }
   return text;
 }

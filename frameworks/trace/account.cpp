@@ -82,6 +82,9 @@ void Account::note(const Log& log, std::string_view topic, std::optional<Cause> 
 }
 
 std::string Account::summary() const {
+  if (entry_->total(&Stripe::calls) == 0) {
+    return "";
+  }
   std::vector<std::string> parts;
   const auto seconds = entry_->seconds();
   for (std::size_t i = 0; i < seconds.size(); ++i) {

@@ -115,6 +115,24 @@ TEST_F(Sources, ABorrowedFrameworkObeysItsHomesPolicy) {
   EXPECT_THAT(messages, IsEmpty());
 }
 
+TEST_F(Sources, ABorrowedFrameworkObeysItsHomesSiteBelowTheApplication) {
+  static Installation vendor;
+  vendor = {.name = "vendor", .config_dir = scratch.path("vendor")};
+  static constexpr Framework borrowed{
+      .name = "demo", .params = demo_params, .home = []() -> const Installation& { return vendor; }};
+  application.frameworks[0] = &borrowed;
+  scratch.write("vendor/vendor-mca-params.conf", "demo = ^gold\ndemo_base_count = 3\ndemo_base_label = a\nkeyed = web");
+  scratch.write("vendor/vendor-mca-params.d/10.conf", "demo_base_label = b");
+  scratch.write("etc/myapp-mca-params.conf", "demo_base_count = 4");
+  const Context made = context();
+  EXPECT_EQ(made.selection("demo").selected, "silver");
+  EXPECT_EQ(made.get("demo", count), 4);
+  EXPECT_EQ(made.get("demo", label), "b");
+  EXPECT_EQ(made.setting("keyed").source, Source::fallback);
+  EXPECT_THAT(messages, IsEmpty());
+  EXPECT_EQ(context({{"mca_base_param_files", "none"}}).selection("demo").selected, "gold");
+}
+
 TEST_F(Sources, ContextsDoNotShareSettings) {
   const Context first = context({{"DEMO", "silver"}});
   const Context second = context();

@@ -3,6 +3,8 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,6 +30,13 @@ def cluster(tmp_path, monkeypatch):
     np.save("t.npy", TABLE)
     with contextlib.closing(Cluster()) as made:
         yield made
+
+
+@pytest.fixture
+def disk():
+    """A directory on a disk, which /tmp may not be."""
+    with tempfile.TemporaryDirectory(prefix="tenon-test-", dir="/var/tmp") as directory:
+        yield Path(directory)
 
 
 @pytest.fixture

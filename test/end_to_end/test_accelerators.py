@@ -74,6 +74,17 @@ def test_on_a_gpu_node_with_no_driver_the_real_runtime_warns(complete, gpu):
 
 
 @pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+def test_a_section_that_demands_cuda_spares_a_job_that_was_given_no_gpu(complete, gpu):
+    require_no_real_gpu(complete)
+    complete.site_file("tenon-mca-params.conf", "[hardware nvidia]\naccelerator = cuda")
+    given_none = {**GPU_NODE, "CUDA_VISIBLE_DEVICES": ""}
+    assert complete.work_once("--device", "nearest", env=given_none) == ""
+    complete.info("--check", env=given_none)
+    assert "driver is installed" in complete.work_once("--device", "nearest", env=GPU_NODE, status=1)
+    assert "hides" in complete.work_once("--device", "nearest", "--mca", "accelerator", "cuda", env=given_none, status=1)
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
 def test_the_toolkits_real_stub_is_named(complete, gpu):
     require_no_real_gpu(complete)
     stub = Path(os.environ["TENON_TEST_CUDA_LIBDIR"], "stubs/libcuda.so")

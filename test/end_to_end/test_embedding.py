@@ -110,7 +110,8 @@ def test_a_default_outside_its_range_does_not_compile(tenon):
 
 
 def test_a_component_linked_into_the_application(tenon):
-    assert run(tenon, build(tenon, CXX, EXAMPLES / "linked_storage.cpp")).stdout == "100 rows, and the last ends in 0\n"
+    program = build(tenon, CXX, EXAMPLES / "linked/main.cpp", EXAMPLES / "linked/zeros.cpp", "-O2")
+    assert run(tenon, program).stdout == "100 rows, and the last ends in 0\n"
 
 
 def test_an_application_with_its_own_framework(tenon):
@@ -193,13 +194,13 @@ def test_stats_has_counters_of_every_framework(tenon):
 
 
 @pytest.mark.parametrize("page", ["embedding", "components", "frameworks", "python", "storage", "transport",
-                                  "adding-formats", "requests", "sdk"])
+                                  "adding-formats", "requests", "sdk", "layers"])
 def test_the_manuals_code_is_the_examples_code(page):
     def squeezed(text):
         return " ".join(text.split())
 
     sources = [path for path in EXAMPLES.rglob("*") if path.is_file() and path.suffix not in (".pyc", ".o")]
-    examples = [squeezed(path.read_text()) for path in sources]
+    examples = [squeezed(path.read_text()) for path in (*sources, SOURCE.parent / "components/storage/log/log.cpp")]
     text = Path(SOURCE.parent, "docs", f"{page}.md").read_text()
     blocks = re.findall(r"```(?:c|cpp|cmake|python)\n(.*?)```", text, re.DOTALL)
     assert blocks and [block for block in blocks if not any(squeezed(block) in code for code in examples)] == []

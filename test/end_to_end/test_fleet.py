@@ -43,6 +43,15 @@ def test_each_odd_group_is_told_once(tenon):
     assert lines[6].startswith("  parameter io_base_queues: ") and lines[6].endswith("-> 77 (/etc/a.conf:1)")
 
 
+def test_an_odd_node_is_compared_with_the_group_most_like_it(tenon):
+    nodes = fleet(tenon, 10, env=CPU_NODE)
+    for it in nodes[6:]:
+        it["node"].update(kernel="4.18.0", memory_gib=1007)
+    by_name(nodes[9]["parameters"])["io_base_queues"].update(value=77, source="file", origin="/etc/a.conf:1")
+    *_, heading, only = compare(tenon, nodes, 1).stdout.splitlines()
+    assert heading == "1 node differs from n006: n009" and "io_base_queues" in only
+
+
 def test_a_text_that_no_two_nodes_share_is_left_out_aloud(tenon):
     nodes = fleet(tenon, 3, env=settings(transport_base_job="a"))
     for index, it in enumerate(nodes):

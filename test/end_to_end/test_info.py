@@ -170,7 +170,7 @@ def test_check_fails_on_an_unusable_request_or_an_empty_framework(tenon):
 @pytest.mark.parametrize("arguments, hint", [
     ("--bogus", "--help"), ("--level 10", "--help"), ("--mca io", "--help"), ("--diff", "--help"),
     ("--check --diff a", "--help"), ("--param oi", "did you mean io?"), ("--explain io/posxi", "did you mean posix?"),
-    ("--explain posix", "io/posix"), ("--param io_posix_threads", "io/posix"),
+    ("--explain posix", "io/posix"), ("--param io_posix", "io/posix"),
     ("--path libdri", "did you mean libdir?"),
 ])
 def test_wrong_usage_exits_2(tenon, arguments, hint):
@@ -200,3 +200,9 @@ def test_a_login_in_a_value_is_never_shown(tenon, value, shown):
     ):
         done = tenon.info(*words, env=variables, status=None)
         assert "hunter2" not in done.stdout + done.stderr and done.stdout + done.stderr
+
+
+def test_param_takes_one_parameters_name(tenon):
+    said = tenon.info("--param", "io_posix_threads", "--mca", "io_posix_threads", "9", "--parsable").stdout
+    assert ":io_posix_threads:value:9\n" in said and all(":io_posix_threads:" in it for it in said.splitlines())
+    assert "did you mean io_posix_threads?" in tenon.info("--param", "io_posix_thread", status=2).stderr

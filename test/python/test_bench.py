@@ -28,9 +28,6 @@ def test_a_case_is_run_beside_its_peer(tmp_path):
     ("cached-1m --repeats 0", "--repeats must be"),
     ("cached-1m --gib 0", "--gib must be"),
     ("cached-1m --directory absent", "absent is not a directory"),
-    ("cached-1m --chart absent/chart.svg", "absent is not a directory"),
-    ("cached-1m --chart chart.txt", "must end in .svg or .png"),
-    ("cached-1m/skewed --chart chart.svg", "--chart draws only"),
 ])
 def test_a_mistake_is_refused_before_anything_runs(tmp_path, words, cause):
     done = bench(tmp_path, *words.split())

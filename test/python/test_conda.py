@@ -108,13 +108,13 @@ def test_importing_tenon_imports_no_framework(conda):
 
 @pytest.mark.parametrize("checks", [["types_shapes_and_copies", "compiled_without_a_break", "distributed",
                                      "graphs_read_the_present_table", "every_tracer_sees_the_gather",
-                                     "a_batch_is_a_list"],
+                                     "a_batch_is_a_list", "the_profiler_shows_the_gather"],
                                     ["heterogeneous", "side_by_side", "what_pyg_would_get_wrong_is_refused",
                                      "sampling_by_time"]], ids=["torch", "pyg"])
 def test_modules_and_stores(conda, tmp_path, checks):
     require_component("torch", "table")
     conda(Path(__file__).with_name("with_pytorch.py"), *checks, TORCHINDUCTOR_CACHE_DIR=str(tmp_path), CXX="g++",
-          PYTHONWARNINGS="ignore")
+          PYTHONWARNINGS="ignore", KINETO_LOG_LEVEL="5")
 
 
 def test_graphsage_reaches_the_same_loss_from_disk(conda):

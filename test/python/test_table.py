@@ -443,3 +443,13 @@ def test_a_table_on_tmpfs_needs_no_free_memory_to_be_pinned(tmp_path):
     script = f"import numpy as np, tenon; np.save(it := '{tmp_path}/t.npy', np.ones(1 << 20)); tenon.Table(it).pin()"
     within = ["unshare", "-rm", "sh", "-c", f'{mounts} && exec "$@"', "sh"]
     subprocess.run([*within, sys.executable, "-Bc", script], check=True)
+
+
+def test_a_named_format_is_used_and_pickled(path, array):
+    table = pickle.loads(pickle.dumps(tenon.Table(path, format="npy")))
+    assert np.array_equal(table[[3]], array[[3]]) and list(tenon.members(path, format="npy")) == [""]
+    for opening in tenon.Table, tenon.RaggedTable, tenon.members:
+        with pytest.raises(tenon.BadFormatError):
+            opening(path, format="safetensors")
+    with pytest.raises(tenon.NotFoundError, match="did you mean npy"):
+        tenon.Table(path, format="npyy")

@@ -42,6 +42,13 @@ def types_shapes_and_copies():
         embedding(torch.tensor([50]))
 
 
+def the_profiler_shows_the_gather():
+    embedding = tenon.torch.Embedding(saved("profiled.pt", torch.randn(50, 4)))
+    with torch.profiler.profile() as profile:
+        embedding(torch.tensor([1, 2]))
+    assert [it.name for it in profile.events()].count("tenon::gather") == 1
+
+
 def graphs_read_the_present_table():
     weight, ids = torch.randn(9, 2), torch.tensor([1, 8])
     embedding = tenon.torch.Embedding(saved("first.pt", weight))

@@ -39,8 +39,7 @@ def test_tables_and_requests_share_the_connections_and_closing_ends_them(s3, int
     context = s3.context(storage_base_merge_gap=0, storage_base_parallel=6, table_base_cache=0)
     tables = [tenon.Table([s3.uri(f"p{number}") for number in range(8)], context) for _ in range(4)]
     proxy.inject("GET", lambda exchange: (counts.append(connections_to(proxy)), exchange.relay()), times=-1)
-    for request in [table.gather_async(SCATTERED) for table in tables]:
-        assert np.array_equal(request.result(), ROWS[SCATTERED])
+    assert all(np.array_equal(it.result(), ROWS[SCATTERED]) for it in [it.gather_async(SCATTERED) for it in tables])
     assert 2 < max(counts) <= 6 + len(tables)
     for table in tables:
         table.close()

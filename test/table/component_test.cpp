@@ -57,6 +57,24 @@ TEST_F(TableFramework, ChoosesBySchemeThenContentThenName) {
                     {"/x: it is not a .npy", "the key 'sufix:.typo'"}));
 }
 
+TEST_F(TableFramework, AMagicThatMatchesByChanceGivesWayToTheSuffix) {
+  answer = [](const storage::Reader& file) -> std::vector<Member> { return {{"x", "uint8", {file.size()}, {{file}}}}; };
+  EXPECT_EQ(open("\x93NUMPY and more").rows(), 15);
+  answer = [](const storage::Reader&) -> std::vector<Member> { table::refuse("it is no script"); };
+  EXPECT_TRUE(
+      fails([&] { open("\x93NUMPY and more"); }, Code::bad_format, {"table/scripted refuses it too", "no script"}));
+}
+
+TEST_F(TableFramework, AFormatMayBeNamed) {
+  answer = [](const storage::Reader& file) -> std::vector<Member> { return {{"x", "uint8", {file.size()}, {{file}}}}; };
+  const std::string path = scratch.write("a.later", "A,");
+  const auto open_as = [&](const std::string& format) { return Table::open(context, path, {.format = format}); };
+  EXPECT_EQ(open_as("scripted").rows(), 2);
+  EXPECT_TRUE(fails([&] { open_as("scirpted"); }, Code::not_found, {"did you mean scripted?"}));
+  EXPECT_TRUE(fails([&] { open_as("npy"); }, Code::bad_format, {"a.later"}));
+  EXPECT_TRUE(fails([&] { open_as("raw"); }, Code::invalid_argument, {"needs a dtype"}));
+}
+
 TEST_F(TableFramework, GathersAndServesSegmentsOfSeveralObjects) {
   Random random(3);
   const std::array contents{random_bytes(random, 50'000), random_bytes(random, 90'000)};

@@ -206,7 +206,7 @@ class Opened:
             raise ChangedError(f"{self._shown} was replaced after process {process} opened it; open it again there")
 
     def close(self) -> None:
-        """Lets go of the files and of pinned buffers, as soon as the gathers under way have ended."""
+        """Lets go of the files and of pinned buffers, once its gathers have ended and its requests are dropped."""
         self._handle = self._direct = None
 
     def __enter__(self: Self) -> Self:

@@ -33,7 +33,7 @@ class TENON_API Account {
   /// advice if much time goes to `cause`, or in any case if there is none. Only the first of each `topic` is kept.
   void note(const Log& log, std::string_view topic, std::optional<Cause> cause, std::string_view text) const;
 
-  /// "40 gathers of 40960 rows took 3.9 s: service 3.9 s, copy 0.01 s"
+  /// "40 gathers of 40960 rows: copy 0.01 s, service 3.9 s", or nothing before the first gather.
   [[nodiscard]] std::string summary() const;
 
  private:

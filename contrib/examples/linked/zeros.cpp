@@ -1,11 +1,8 @@
 // A storage component inside the application: zeros://N is an object of N zero bytes.
 #include <algorithm>
 #include <charconv>
-#include <iostream>
-#include <vector>
 
 #include <tenon/storage/component.hpp>
-#include <tenon/tenon.hpp>
 
 namespace {
 
@@ -37,17 +34,6 @@ class Zeros final : public Component {
   }
 };
 
-TENON_LINKED_COMPONENT(zeros, Zeros, {.name = "zeros", .priority = 50, .summary = "zero bytes", .keys = "zeros"});
-
 }  // namespace
 
-int main() {
-  tenon::Application application = tenon::tenon_application();
-  application.components.push_back(zeros);
-  const tenon::Context context(application);
-
-  const tenon::Table table(context, "zeros://4000", {.dtype = "float32", .row_shape = {10}});
-  std::vector<float> row(10, 1);
-  table.gather(std::vector<std::int64_t>{99}, row);
-  std::cout << table.rows() << " rows, and the last ends in " << row.back() << '\n';
-}
+TENON_LINKED_COMPONENT(zeros, Zeros, {.name = "zeros", .priority = 50, .summary = "zero bytes", .keys = "zeros"});
