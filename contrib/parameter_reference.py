@@ -37,7 +37,8 @@ def show_default(parameter: dict[str, Any]) -> str:
 
 
 def describe(parameter: dict[str, Any]) -> str:
-    allowed = "a boolean" if parameter["type"] == "bool" else parameter["allowed"].removesuffix(", in bytes or with k, m, g or t")
+    allowed = "a boolean" if parameter["type"] == "bool" else parameter["allowed"]
+    allowed = allowed.removesuffix(", in bytes or with k, m, g or t")
     sentences = [parameter["help"]]
     if allowed not in ("any text", "a path", "a size of 0 or more"):
         sentences.append(f"Takes {allowed}.")

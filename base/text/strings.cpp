@@ -130,6 +130,10 @@ std::string indented_lines(std::vector<std::string> lines, std::size_t most) {
   return lines.empty() ? "" : "\n  " + join(lines, "\n  ");
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string size_text(std::uint64_t bytes) {
   constexpr std::string_view prefixes = "KMGTPE";
   const auto power = static_cast<unsigned>(std::bit_width(bytes | 1U) - 1) / 10;

@@ -42,4 +42,5 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
             yield Contest("info", contestants, {"ompi_info": 3})
 
 
-SUITE = Suite(["start", "accounting", "info"], contests, programs=lambda name: ["ompi_info" if name == "info" else "g++"])
+SUITE = Suite(["start", "accounting", "info"], contests,
+              programs=lambda name: ["ompi_info" if name == "info" else "g++"])

@@ -32,7 +32,7 @@ def with_memmap(source: Path, array: Rows) -> Index:
     if "*" in source.name or source.suffix != ".npy":
         np.save(source := source.with_name("whole.npy"), array)
     mapped = np.asarray(np.load(source, mmap_mode="r"))
-    return lambda index: np.require(mapped[index], requirements="COE")
+    return lambda index: np.require(mapped[index], requirements=["C", "O", "E"])
 
 
 def with_h5py(source: Path, _: Rows) -> Index:

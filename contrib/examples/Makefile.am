@@ -9,6 +9,8 @@ dist_myapp_example_DATA = %D%/myapp/CMakeLists.txt %D%/myapp/bold.cpp %D%/myapp/
   %D%/myapp/myapp_info.cpp %D%/myapp/plain.cpp
 linked_exampledir = $(examplesdir)/linked
 dist_linked_example_DATA = %D%/linked/main.cpp %D%/linked/zeros.cpp
+guard_exampledir = $(examplesdir)/guard
+dist_guard_example_DATA = %D%/guard/CMakeLists.txt %D%/guard/guard.cpp
 job_exampledir = $(examplesdir)/job
 dist_job_example_DATA = %D%/job/train.py
 dist_job_example_SCRIPTS = %D%/job/mpirun.sh %D%/job/srun.sh %D%/job/torchrun.sh

@@ -13,6 +13,7 @@ lib_libtenon_la_SOURCES += \
   %D%/gather/batches.hpp \
   %D%/gather/cache_load.cpp %D%/gather/cache_load.hpp \
   %D%/gather/copiers.cpp \
+  %D%/gather/disk_meter.hpp \
   %D%/gather/executor.cpp \
   %D%/gather/extent_feed.cpp %D%/gather/extent_feed.hpp \
   %D%/gather/huge_pages.cpp %D%/gather/huge_pages.hpp \

@@ -14,6 +14,18 @@
 
 namespace tenon::storage {
 
+namespace {
+
+/// Its scheme and host, with no secret.
+std::string origin_of(const Uri& uri) {
+  const std::size_t host = uri.text.find("://");
+  return uri.scheme == "file" || host == std::string::npos
+             ? ""
+             : uri.text.substr(0, uri.text.find_first_of("/?#", host + 3));
+}
+
+}  // namespace
+
 struct Reader::Shared final : io::Chunk {
   Shared(Context owner, Uri name) : context(std::move(owner)), uri(std::move(name)) {
     set_observed(input->is_observed());
@@ -24,8 +36,14 @@ struct Reader::Shared final : io::Chunk {
   [[nodiscard]] io::Service* service() const override { return local == nullptr ? &fetcher.service() : nullptr; }
   void note_reads(std::span<const io::ByteRange> ranges) const override { input->note_reads(ranges); }
 
+  [[nodiscard]] std::unique_ptr<Input> open() const {
+    const sdk::Nesting nesting(component.name());
+    const trace::Wait wait(cause, origin);
+    return component.open(uri);
+  }
+
   void read(std::uint64_t offset, std::span<std::byte> into) const override {
-    trace::Wait wait(trace::Cause::service, origin);
+    trace::Wait wait(cause, origin);
     const sdk::LongWait long_wait(*log, "for a read of", uri.text);
     input->read(offset, into);
     wait.fetched(into.size());
@@ -34,7 +52,7 @@ struct Reader::Shared final : io::Chunk {
   void require_unchanged() const override {
     std::optional<trace::Wait> wait;
     if (local == nullptr) {
-      wait.emplace(trace::Cause::service);
+      wait.emplace(cause);
     }
     input->require_unchanged();
   }
@@ -57,9 +75,10 @@ struct Reader::Shared final : io::Chunk {
   Context context;
   Uri uri;
   Component& component = context.select<Component>(uri.scheme);
-  std::unique_ptr<Input> input = (sdk::Nesting(component.name()), component.open(uri));
+  std::string origin = origin_of(uri);
+  trace::Cause cause = uri.scheme == "file" ? trace::Cause::disk : trace::Cause::service;
+  std::unique_ptr<Input> input = open();
   const Log* log = &context.log(component.innermost().name());
-  std::string origin = sdk::without_login(uri.scheme + "://" + uri.authority);
   const io::File* local = input->file();
   Fetcher& fetcher = context.state<Fetcher>();
   Counter& reads = context.counter("storage.reads");

@@ -31,7 +31,7 @@ std::string describe_layout(const io::Layout* layout) {
     return "chunks or columns that cut each row into pieces";
   }
   const std::size_t runs = layout->plain().size();
-  return runs <= 1 ? "whole rows" : fmt::format("whole rows, in {} runs", runs);
+  return runs <= 1 ? "whole rows" : fmt::format("whole rows, in {} files, batches or chunks", runs);
 }
 
 /// Where no layout says which bytes are rows, all of the local files stand for them.
@@ -46,8 +46,9 @@ std::string describe_residency(const io::Layout* layout, std::span<const storage
     return has_row_cache ? "0%, apart from rows that recur, which the row cache keeps" : "0%";
   }
   const bool has_layout = layout != nullptr && layout->traits.is_local;
-  const double share = io::resident_share(has_layout ? *layout : *io::plain_layout(std::move(local), 1));
-  return fmt::format("{:.0f}%{}, in the page cache", 100 * share, has_layout ? "" : " of its local files");
+  const auto whole_files = io::plain_layout(std::move(local), 1);
+  const double share = io::resident_share(has_layout ? *layout : *whole_files);
+  return fmt::format("{:.0f}%{} is in the page cache", 100 * share, has_layout ? "" : " of its local files");
 }
 
 }  // namespace

@@ -21,8 +21,18 @@ std::shared_ptr<const trace::Account> account_for(const Context& context, std::s
   const storage::Uri first = storage::Uri::parse(sources.front());
   std::error_code unknown;
   const bool is_relative = first.scheme == "file" && !first.path.starts_with('/');
-  return std::make_shared<trace::Account>(context, context.log(Component::framework_name), name, member,
-                                          is_relative ? (std::filesystem::current_path(unknown) / "").string() : "");
+  const std::string directory = is_relative ? (std::filesystem::current_path(unknown) / "").string() : "";
+  // The name leaves out a URL's query, and all sources but the first.
+  const bool says_all = sources.size() == 1 && name == sources.front();
+  const std::size_t identity = says_all ? 0 : std::hash<std::string>()(sdk::join({sources.begin(), sources.end()}));
+  return std::make_shared<trace::Account>(context, context.log(Component::framework_name),
+                                          trace::Account::Name{name, member, directory, identity});
+}
+
+OpenSource open_on_account(const trace::Account& account, const Context& context, std::span<const std::string> sources,
+                           const OpenOptions& options, Use use) {
+  const trace::Work work(account, trace::Work::Kind::open);
+  return open_sources(context, sources, options, use);
 }
 
 }  // namespace
@@ -33,9 +43,7 @@ OpenMember::OpenMember(const Context& context, std::span<const std::string> sour
 
 OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
                        Use use, const std::shared_ptr<const trace::Account>& account)
-    : OpenMember(context,
-                 (trace::Work(*account, trace::Work::Kind::open), open_sources(context, sources, options, use)),
-                 options, account) {}
+    : OpenMember(context, open_on_account(*account, context, sources, options, use), options, account) {}
 
 OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
                        std::shared_ptr<const trace::Account> account)
@@ -69,13 +77,20 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
 void OpenMember::note_slow_choices(const Context& context) const {
   const Log& log = context.log(Component::framework_name);
   if (stored_ && layout()->traits.cuts_rows) {
-    account_->note(
-        log, "cut rows", std::nullopt,
-        "its chunks cut each row into pieces, so a row takes many reads. Save it with whole rows together: in "
-        "HDF5 with no chunks or with chunks=(N, *row_shape), and in NumPy in C order.");
+    account_->note(log, "cut rows", std::nullopt,
+                   "its chunks, or its Fortran order, cut each row into pieces, so a row takes many reads. Save it "
+                   "with whole rows together: in "
+                   "HDF5 with no chunks or with chunks=(N, *row_shape), and in NumPy in C order.");
   }
   const auto is_weak = [](const storage::Reader& it) { return it.file() == nullptr && !it.allows_caching(); };
-  if (std::ranges::any_of(files_, is_weak)) {
+  const auto is_filtered = [](const storage::Reader& it) {
+    return it.file() == nullptr && it.store().ends_with("> file");
+  };
+  if (std::ranges::any_of(files_, is_filtered)) {
+    account_->note(log, "filtered", trace::Cause::disk,
+                   "a layer in storage_base_layers takes every byte, so rows are not copied straight from the page "
+                   "cache. One that only watches can be an InputObserver.");
+  } else if (std::ranges::any_of(files_, is_weak)) {
     account_->note(log, "weak version", trace::Cause::service,
                    "the row cache keeps none of it, since its store has no version that shows every change. Have a web "
                    "server send a strong ETag.");

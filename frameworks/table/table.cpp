@@ -159,7 +159,10 @@ void Table::gather_columns(std::span<const std::int64_t> ids, Columns columns, c
   work.deliver(ids.size(), out.bytes().size());
 }
 
-void Table::pin(const accelerator::Device& device, const IdBuffer& hot) const { shared_->devices().pin(device, hot); }
+void Table::pin(const accelerator::Device& device, const IdBuffer& hot) const {
+  const trace::Work work(shared_->member.account());
+  shared_->devices().pin(device, hot);
+}
 
 std::uint64_t Table::enqueue(const IdBuffer& ids, const Buffer& out, void* stream) const {
   trace::Work work(shared_->member.account());

@@ -1,6 +1,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -37,12 +38,28 @@ Stripe& own_stripe(LedgerEntry& entry) {
   return entry.stripes[static_cast<unsigned>(sched_getcpu()) % entry.stripes.size()];
 }
 
+/// A process that is killed while it waits leaves its mark behind.
+bool is_abandoned(const Stripe& stripe) {
+  const auto owner = static_cast<pid_t>(detail::load(stripe.waiting_process));
+  return owner > 0 && owner != process.get().id && kill(owner, 0) != 0 && errno == ESRCH;
+}
+
 /// Lets `tenon status` see a wait that has not ended. Returns what `hide_waiting` needs.
 std::uint64_t* show_waiting(LedgerEntry& entry, std::uint64_t now) {
+  const auto take = [now](Stripe& it, std::uint64_t since) {
+    if (!std::atomic_ref(it.waiting_since).compare_exchange_strong(since, now)) {
+      return false;
+    }
+    std::atomic_ref(it.waiting_process).store(static_cast<std::uint64_t>(process.get().id), std::memory_order_relaxed);
+    return true;
+  };
   for (Stripe& it : entry.stripes) {
-    if (std::uint64_t free = 0; std::atomic_ref(it.waiting_since).compare_exchange_strong(free, now)) {
-      std::atomic_ref(it.waiting_process)
-          .store(static_cast<std::uint64_t>(process.get().id), std::memory_order_relaxed);
+    if (take(it, 0)) {
+      return &it.waiting_since;
+    }
+  }
+  for (Stripe& it : entry.stripes) {
+    if (const std::uint64_t since = detail::load(it.waiting_since); is_abandoned(it) && take(it, since)) {
       return &it.waiting_since;
     }
   }
@@ -62,14 +79,14 @@ std::string_view to_string(Cause cause) {
   return names.at(static_cast<std::size_t>(cause));
 }
 
-Account::Account(const Context& context, const Log& log, std::string source, std::string_view member,
-                 std::string_view directory)
+Account::Account(const Context& context, const Log& log, const Name& name)
     : log_(&log),
-      source_(std::move(source)),
+      source_(name.source),
       entry_(&Ledger::own().entry({.kind = LedgerEntry::Kind::table,
-                                   .text = std::string(directory) + source_,
-                                   .member = member,
-                                   .shown_from = directory.size()})),
+                                   .text = std::string(name.directory) + source_,
+                                   .table = name.identity,
+                                   .member = name.member,
+                                   .shown_from = name.directory.size()})),
       tracer_(context.state<Tracing>().tracer) {}
 
 void Account::note(const Log& log, std::string_view topic, std::optional<Cause> cause, std::string_view text) const {
@@ -92,40 +109,44 @@ std::string Account::summary() const {
       parts.push_back(fmt::format("{} {:.3g} s", to_string(static_cast<Cause>(i)), seconds[i]));
     }
   }
-  return fmt::format("{} gathers of {} rows{}{}", entry_->total(&Stripe::calls), entry_->total(&Stripe::rows),
-                     parts.empty() ? "" : ": ", sdk::join(parts));
+  return fmt::format("{} of {}{}{}", sdk::counted(entry_->total(&Stripe::calls), "gather"),
+                     sdk::counted(entry_->total(&Stripe::rows), "row"), parts.empty() ? "" : ": ", sdk::join(parts));
 }
 
 Work::Work(const Account& account, Kind kind)
-    : current_(&detail::current_work()),
+    : thread_slot_(&detail::current_work()),
       account_(&account),
       kind_(kind),
       long_wait_(*account.log_, kind == Kind::open ? "to open" : "for a gather from", account.source_) {
-  if (*current_ != nullptr) {
-    current_ = nullptr;
+  if (*thread_slot_ != nullptr) {
+    thread_slot_ = nullptr;
     return;
   }
-  *current_ = this;
+  *thread_slot_ = this;
   if (account.tracer_ != nullptr) [[unlikely]] {
     span_ = {kind == Kind::open ? "open" : "gather", account.source_, sdk::Clock::now()};
     account.tracer_->begin(span_);
   }
   start_ = ticks_now();
+  if (kind == Kind::open) [[unlikely]] {
+    shown_opening_ = show_waiting(*account.entry_, start_);
+  }
 }
 
 Work::~Work() {
-  if (current_ == nullptr) {
+  if (thread_slot_ == nullptr) {
     return;
   }
-  *current_ = nullptr;
+  *thread_slot_ = nullptr;
   const std::uint64_t ticks = ticks_between(start_, ticks_now());
   LedgerEntry& entry = *account_->entry_;
   if (kind_ == Kind::open) {
+    hide_waiting(shown_opening_);
     add(entry.opens, 1);
     add(entry.open_ticks, ticks);
   } else {
     Stripe& stripe = own_stripe(entry);
-    add(stripe.ticks, ticks);
+    add(stripe.ticks, ticks - std::min(ticks, waited_));
     if (has_delivered_) {
       add(stripe.calls, 1);
       add(stripe.rows, span_.rows);
@@ -150,10 +171,12 @@ void Work::count_wait(Cause cause, int change) {
   while (leading != 0 && waits_[leading] == 0) {
     --leading;
   }
-  if (leading == 0) {
+  if (leading == 0) {  // No wait was open.
     shown_waiting_ = show_waiting(entry, now);
   } else if (kind_ == Kind::gather) {
-    add(entry.waited[leading], ticks_between(last_change_, now));
+    const std::uint64_t ticks = ticks_between(last_change_, now);
+    add(entry.waited[leading], ticks);
+    waited_ += ticks;
   }
   last_change_ = now;
   waits_[static_cast<std::size_t>(cause)] += change;

@@ -36,12 +36,12 @@ const Clock::time_point first_time = Clock::now();
 const std::uint64_t first_ticks = ticks_now();
 
 /// Empty unless `path` leads to a ledger.
-Descriptor open_ledger(const std::string& path, int flags) {
+Descriptor open_ledger(const std::string& path) {
   std::error_code error;
   if (std::filesystem::read_symlink(path, error) != fmt::format("/memfd:{} (deleted)", file_name)) {
     return {};
   }
-  Descriptor file(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   const int seals = fcntl(file.get(), F_GET_SEALS);
   const bool is_sound = seals >= 0 && (seals & F_SEAL_SHRINK) != 0 && lseek(file.get(), 0, SEEK_END) == file_size;
   return is_sound ? std::move(file) : Descriptor();
@@ -66,33 +66,52 @@ void describe(LedgerEntry::Description& it, const Ledger::Name& name) {
   it.cause = static_cast<std::uint32_t>(name.cause);
   it.shown_from = static_cast<std::uint32_t>(name.shown_from - std::min(name.shown_from, cut));
   it.table = name.table;
+  it.made_at = ticks_now();
   std::atomic_ref(it.kind).store(name.kind, std::memory_order_release);
 }
 
+/// It takes some milliseconds in a process that has only just started.
+std::uint64_t measure_ticks_per_second() {
+  std::this_thread::sleep_until(first_time + std::chrono::milliseconds(10));
+  const sdk::Seconds time = Clock::now() - first_time;
+  return static_cast<std::uint64_t>(static_cast<double>(ticks_now() - first_ticks) / time.count());
+}
+
+void append_entry(const Descriptor& file, off_t place, std::vector<LedgerEntry>& found) {
+  LedgerEntry it{};
+  if (pread(file.get(), &it, sizeof it, place) != sizeof it || it.description.kind == Kind::unfinished) {
+    return;
+  }
+  if (std::uint64_t& rate = it.ticks_per_second; rate == 0) {
+    rate = measure_ticks_per_second();
+    constexpr off_t field = offsetof(LedgerEntry, ticks_per_second);
+    [[maybe_unused]] const ssize_t written = pwrite(file.get(), &rate, sizeof rate, place + field);
+  }
+  found.push_back(it);
+}
+
+/// Most of the file is holes.
 void append_entries(const Descriptor& file, std::vector<LedgerEntry>& found) {
-  std::vector<LedgerEntry> all(capacity);
-  if (pread(file.get(), all.data(), file_size, 0) == file_size) {
-    std::ranges::copy_if(all, std::back_inserter(found), [](const auto& it) { return it.is.kind != Kind::unfinished; });
+  constexpr off_t size = sizeof(LedgerEntry);
+  for (off_t data = lseek(file.get(), 0, SEEK_DATA); data >= 0;) {
+    const off_t place = data / size * size;
+    append_entry(file, place, found);
+    data = lseek(file.get(), place + size, SEEK_DATA);
   }
 }
 
 }  // namespace
 
-double seconds_per_tick() {
-  std::this_thread::sleep_until(first_time + std::chrono::milliseconds(10));
-  return sdk::Seconds(Clock::now() - first_time).count() / static_cast<double>(ticks_now() - first_ticks);
+double LedgerEntry::to_seconds(std::uint64_t ticks) const {
+  const std::uint64_t rate = load(ticks_per_second);
+  return static_cast<double>(ticks) / static_cast<double>(rate != 0 ? rate : measure_ticks_per_second());
 }
 
 std::array<double, trace::causes> LedgerEntry::seconds() const {
-  const double tick = seconds_per_tick();
-  std::array<double, trace::causes> found{};
-  std::uint64_t rest = total(&Stripe::ticks);
+  std::array<double, trace::causes> found{to_seconds(total(&Stripe::ticks))};
   for (std::size_t i = 1; i < found.size(); ++i) {
-    const std::uint64_t ticks = load(waited[i]);
-    rest -= std::min(rest, ticks);
-    found[i] = static_cast<double>(ticks) * tick;
+    found[i] = to_seconds(load(waited[i]));
   }
-  found.front() = static_cast<double>(rest) * tick;
   return found;
 }
 
@@ -106,7 +125,7 @@ Ledger& Ledger::own() {
   return *ledger;
 }
 
-Ledger::Ledger(const std::string& path) : file_(open_ledger(path, O_RDWR)) {
+Ledger::Ledger(const std::string& path) : file_(open_ledger(path)) {
   if (!file_) {
     file_ = new_ledger();
   }
@@ -127,7 +146,7 @@ LedgerEntry& Ledger::entry(const Name& name) {
   const auto take = [](LedgerEntry& it, std::uint64_t own_key, const Name& own_name) {
     std::uint64_t found = load(it.key);
     if (found == 0 && std::atomic_ref(it.key).compare_exchange_strong(found, own_key)) {
-      describe(it.is, own_name);
+      describe(it.description, own_name);
       return true;
     }
     return found == own_key;
@@ -140,7 +159,7 @@ LedgerEntry& Ledger::entry(const Name& name) {
   if (name.kind != Kind::table) {
     return entries_[1];
   }
-  take(entries_[0], 2, {Kind::table, "(all other tables)"});
+  take(entries_[0], LedgerEntry::key_of_the_rest, {Kind::table, "(all other tables)"});
   return entries_[0];
 }
 
@@ -160,7 +179,7 @@ std::vector<LedgerEntry> Ledger::read(std::span<const pid_t> processes) {
     }
     for (const std::string& name : listing.names) {
       struct stat status{};
-      if (const Descriptor file = open_ledger(directory + name, O_RDONLY);
+      if (const Descriptor file = open_ledger(directory + name);
           file && fstat(file.get(), &status) == 0 && seen.insert(status.st_ino).second) {
         append_entries(file, found);
       }

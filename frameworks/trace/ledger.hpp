@@ -29,7 +29,7 @@ struct LedgerEntry {
     std::uint64_t calls;
     std::uint64_t rows;
     std::uint64_t bytes;
-    std::uint64_t ticks;
+    std::uint64_t ticks;          ///< For a table, those that no wait covers.
     std::uint64_t waiting_since;  ///< Not 0 while the process below waits.
     std::uint64_t waiting_process;
   };
@@ -39,6 +39,7 @@ struct LedgerEntry {
     std::uint32_t cause;       ///< Of an owner or a note. A note with none has `trace::causes`.
     std::uint32_t shown_from;  ///< Where in a table's text the name starts that the user gave.
     std::uint64_t table;       ///< The key of the table that an owner or a note belongs to.
+    std::uint64_t made_at;
     std::array<char, 256> member;
     std::array<char, 1024> text;
   };
@@ -49,7 +50,13 @@ struct LedgerEntry {
   std::uint64_t opens;
   std::uint64_t open_ticks;
   std::array<std::uint64_t, trace::causes> waited;
-  Description is;
+  std::uint64_t ticks_per_second;  ///< As its first reader measured, so that no later report shows less time.
+  Description description;
+
+  /// That of the entry for all tables that found no place. Other keys are odd.
+  static constexpr std::uint64_t key_of_the_rest = 2;
+
+  [[nodiscard]] TENON_API double to_seconds(std::uint64_t ticks) const;
 
   [[nodiscard]] std::uint64_t total(std::uint64_t Stripe::* field) const;
   /// By cause.
@@ -75,7 +82,7 @@ class TENON_API Ledger {
   struct Name {
     LedgerEntry::Kind kind;
     std::string_view text;
-    std::uint64_t table = 0;
+    std::uint64_t table = 0;    ///< For a table, what else tells it apart.
     std::string_view member{};  ///< For a note, its topic.
     std::size_t cause = 0;
     std::size_t shown_from = 0;

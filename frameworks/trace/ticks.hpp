@@ -4,8 +4,6 @@
 #include <chrono>
 #include <cstdint>
 
-#include <tenon/base/api.hpp>
-
 namespace tenon::detail {
 
 inline std::uint64_t ticks_now() {
@@ -18,8 +16,5 @@ inline std::uint64_t ticks_now() {
 
 /// The CPUs of an old machine may disagree a little on the time.
 inline std::uint64_t ticks_between(std::uint64_t start, std::uint64_t end) { return end > start ? end - start : 0; }
-
-/// Measured against the system's clock, which takes some milliseconds in a process that has only just started.
-TENON_API double seconds_per_tick();
 
 }  // namespace tenon::detail

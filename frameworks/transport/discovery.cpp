@@ -5,6 +5,7 @@
 
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
+#include <tenon/trace/account.hpp>
 #include <tenon/transport/discovery.hpp>
 
 #include "base/launch.hpp"
@@ -218,8 +219,10 @@ class Discovery {
 
 std::vector<Region> open_all(const Context& context, std::span<const std::string> addresses, const std::string& name) {
   std::vector<std::optional<Region>> opened(addresses.size());
-  sdk::Threads(context).for_each(opened.size(), servers_at_once,
-                                 [&](std::size_t i) { opened[i] = Peer(context, addresses[i]).open(name); });
+  sdk::Threads(context).for_each(opened.size(), servers_at_once, [&](std::size_t i) {
+    const trace::Wait wait(trace::Cause::peer, addresses[i]);
+    opened[i] = Peer(context, addresses[i]).open(name);
+  });
   std::vector<Region> regions;
   std::ranges::transform(opened, std::back_inserter(regions), [](const auto& region) { return region.value(); });
   return regions;
@@ -231,7 +234,7 @@ std::vector<Region> discover(const Context& context, const std::string& name, co
 }
 
 std::vector<std::string> announced_servers(const Context& context, const std::string& name) {
-  std::vector<std::string> addresses = detail::launch_servers(context);
+  const std::vector<std::string> addresses = detail::launch_servers(context);
   return addresses.empty() ? Discovery(context, name, {}).announced() : addresses;
 }
 

@@ -3,7 +3,6 @@
 import re
 import sys
 
-import pytest
 from cluster import EXAMPLES, eventually, gather, run, uri
 
 ANY = "--listen", "0.0.0.0:0"

@@ -19,12 +19,13 @@ import tenon
 
 START = "import os, sys, numpy as np, tenon\nrandom = np.random.default_rng(0)\n"
 BATCHES = "table = tenon.Table(sys.argv[1])\nfor _ in range({}): table[random.integers(0, len(table), {})]\n"
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo --mca plm_rsh_agent false".split()
 WAITING = "print('ready'); sys.stdin.read()"
 
 
 def profile(script, *arguments, options=(), under=(), **settings):
-    done = run("tenon", "profile", "--json", "report.json", *options, "--", *under, sys.executable, "-c", START + script,
-               *arguments, **settings)
+    command = *under, sys.executable, "-c", START + script, *arguments
+    done = run("tenon", "profile", "--json", "report.json", *options, "--", *command, **settings)
     report = json.loads(Path("report.json").read_text())
     assert all(line in done.stderr for line in report["advice"])
     return report
@@ -78,6 +79,42 @@ def test_it_exits_as_its_command_did_and_leaves_stdout_alone(cluster, command, s
     assert done.stdout == "--json\n" and "has gathered rows" in done.stderr
 
 
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_the_command_gets_a_signal_once(cluster, send):
+    script = ("import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [10]); print('ready'); signal.sigwait([10]); "
+              "print(signal.sigtimedwait([10], 0.6))")
+    job = cluster.start("setsid", "tenon", "profile", "--", sys.executable, "-uc", script)
+    job.stdout.readline()
+    send(job.pid, signal.SIGUSR1)
+    assert job.communicate(timeout=60)[0] == "None\n"
+
+
+def test_each_rank_has_its_own_files(cluster):
+    if not shutil.which("mpirun"):
+        pytest.skip("mpirun is not installed")
+    run(*MPIRUN, "-n", 2, "tenon", "profile", "--json", "r.json", "--trace", "t", "--", "true")
+    assert {"r.0.json", "r.1.json", "t.0", "t.1"} < {*os.listdir()}
+
+
+def test_only_what_came_from_the_disk_counts_as_fetched(cluster, disk):
+    save_cold(disk / "t.npy", np.ones((100_000, 100), np.float32))
+    script = "table = tenon.Table(sys.argv[1])\nfor _ in table.blocks(256): pass"
+    assert profile(script, disk / "t.npy")["tables"][0]["bytes_fetched"] > 20_000_000
+    with open(disk / "t.npy") as file:
+        os.posix_fadvise(file.fileno(), 0, 4 << 20, os.POSIX_FADV_DONTNEED)
+    assert profile(script, disk / "t.npy")["tables"][0]["bytes_fetched"] < 20_000_000
+    (mapped,) = profile(BATCHES.format(2, 10), uri(cluster.serve("--preload")))["tables"]
+    assert (mapped["bytes_fetched"], mapped["seconds"]["peer"], len(mapped["owners"])) == (0, 0, 1)
+
+
+def test_urls_that_differ_in_a_secret_are_told_apart_without_it(cluster):
+    with stalling_web() as web:
+        urls = [f"{web.uri.removesuffix('/t.npy')}?signature={it}" for it in ("SECRET1", "SECRET2")]
+        report = profile("for url in sys.argv[1:]: tenon.Table(url)[[1]]", *urls, options=["--trace", "trace"])
+    assert len({it["source"] for it in report["tables"]}) == 2
+    assert "SECRET" not in json.dumps(report) + Path("trace").read_text()
+
+
 def test_mistakes_are_found_before_the_command_runs(cluster):
     assert "cannot run 'absent'" in run("tenon", "profile", "--", "absent", status=127).stderr
     assert "goes after --" in run("tenon", "profile", "true", status=2).stderr
@@ -125,7 +162,7 @@ def test_advice_for_chunks_that_cut_rows(cluster):
 
 def test_advice_for_ids_that_are_asked_for_one_by_one(cluster):
     advice = only_advice(profile("table = tenon.Table('t.npy')\nfor i in range(500): table[i]"))
-    assert "one by one, in 500 calls" in advice and "table[ids]" in advice
+    assert "one by one, in 500 calls" in advice and "table.gather(ids)" in advice
 
 
 def test_advice_for_a_table_that_is_opened_for_each_batch(cluster):
@@ -138,6 +175,7 @@ def test_status_sums_a_running_job_that_needed_no_setting(cluster):
                          "subprocess.run([sys.executable, '-uc', sys.argv[1]])", worker)
     assert job.stdout.readline() == "ready\n"
     assert [(it["gathers"], it["rows"]) for it in status(job)["tables"]] == [(2, 3)]
+    assert status(job) == status(job)
     assert "2 gathers, 3 rows" in run("tenon", "status", job.pid).stdout
     metrics = run("tenon", "status", job.pid, "--prometheus").stdout
     assert f'tenon_job_rows_total{{pid="{job.pid}",source="t.npy",member=""}} 3\n' in metrics
@@ -173,13 +211,52 @@ def test_a_stalled_server_shows_in_the_status_and_in_messages(cluster):
     assert all(f"the server at {server.address}" in it for it in said)
 
 
+@pytest.mark.parametrize("steps", ["stop(); tenon.Table(sys.argv[1])", "t = tenon.Table(sys.argv[1]); stop(); t[:]"])
+def test_a_job_that_is_killed_while_it_waits_names_the_stopped_shard(cluster, steps):
+    servers = cluster.shards(2, transport="tcp")
+    script = ("import signal, time\n"
+              f"def stop(): os.kill({servers[1].pid}, signal.SIGSTOP), time.sleep(0.2), signal.alarm(3)\n")
+    advice = profile(script + steps, uri(*servers), status=128 + signal.SIGALRM)["advice"]
+    assert "ended in a call that had waited" in advice[0] and advice[0].endswith(f"Check {servers[1].address}.")
+
+
+def test_a_service_that_takes_little_of_the_jobs_time_gets_no_advice(cluster):
+    with stalling_web() as web:
+        web.delay = 0.06
+        report = profile(BATCHES.format(1, 20) + "import time; time.sleep(5)", web.uri)
+    assert not any("service is slow" in it for it in report["advice"])
+
+
+def test_columns_that_lie_apart_fetch_an_object_once(cluster):
+    np.save("t.npy", wide := np.arange(40 * 25_000, dtype=np.int32).reshape(40, -1))
+    with stalling_web() as web:
+        assert np.array_equal(tenon.Table(web.uri)[:, ::5000], wide[:, ::5000])
+        assert sum(web.sizes) < 1.1 * wide.nbytes
+    assert profile("tenon.Table('t.npy')[:, ::1000]")["tables"][0]["bytes"] == wide[:, ::1000].nbytes
+
+
+def test_a_stall_while_opening_shows_even_after_workers_were_killed_in_one(cluster):
+    with stalling_web() as web:
+        web.stalls = True
+        job = cluster.python("""import os, signal, time
+tenon.Table("t.npy")
+for _ in range(9):
+    if os.fork() == 0:
+        signal.setitimer(signal.ITIMER_REAL, 0.5), tenon.Table(sys.argv[1])
+for _ in range(9): os.wait()
+print("ready"), tenon.Table(sys.argv[1])""", web.uri)
+        job.stdout.readline()
+        eventually(lambda: any(f"Check http://127.0.0.1:{web.server_port}." in it for it in status(job)["advice"]))
+        job.kill()
+
+
 def test_a_slow_service_has_a_message_at_its_components_level(cluster):
     messages = []
     with stalling_web() as web:
-        table = tenon.Table(web.uri, tenon.Context({"storage_http_verbose": "info"}, lambda it: messages.append(it.text)))
+        table = tenon.Table(web.uri, tenon.Context({"storage_http_verbose": "info"}, messages.append))
         web.delay = 1.2
         table[[1]]
-    assert any(it.startswith("waited ") and web.uri in it for it in messages), messages
+    assert any(it.text.startswith("waited ") and web.uri in it.text for it in messages), messages
 
 
 def test_the_trace_has_every_process_and_nested_waits(cluster):

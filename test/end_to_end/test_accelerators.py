@@ -81,7 +81,8 @@ def test_a_section_that_demands_cuda_spares_a_job_that_was_given_no_gpu(complete
     assert complete.work_once("--device", "nearest", env=given_none) == ""
     complete.info("--check", env=given_none)
     assert "driver is installed" in complete.work_once("--device", "nearest", env=GPU_NODE, status=1)
-    assert "hides" in complete.work_once("--device", "nearest", "--mca", "accelerator", "cuda", env=given_none, status=1)
+    by_the_user = {**given_none, **settings(accelerator="cuda")}
+    assert "hides" in complete.work_once("--device", "nearest", env=by_the_user, status=1)
 
 
 @pytest.mark.parametrize("gpu", ["cuda"], indirect=True)

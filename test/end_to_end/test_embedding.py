@@ -200,7 +200,7 @@ def test_the_manuals_code_is_the_examples_code(page):
         return " ".join(text.split())
 
     sources = [path for path in EXAMPLES.rglob("*") if path.is_file() and path.suffix not in (".pyc", ".o")]
-    examples = [squeezed(path.read_text()) for path in (*sources, SOURCE.parent / "components/storage/log/log.cpp")]
+    examples = [squeezed(path.read_text()) for path in sources]
     text = Path(SOURCE.parent, "docs", f"{page}.md").read_text()
     blocks = re.findall(r"```(?:c|cpp|cmake|python)\n(.*?)```", text, re.DOTALL)
     assert blocks and [block for block in blocks if not any(squeezed(block) in code for code in examples)] == []

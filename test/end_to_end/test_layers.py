@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from building import CXX, build, cmake, run
+from building import AS_COMPONENT, CXX, EXAMPLES, build, cmake, run
 from installed import DOUBLES, by_name, settings
 
 LOGGED = settings(storage_base_layers="log")
@@ -53,13 +53,17 @@ def test_they_pass_their_suites_and_leave_nothing_behind(tenon, arguments):
     assert os.listdir(tenon.work) == []
 
 
-def test_cmake_builds_and_installs_components_and_one_may_use_another(tenon):
-    tenon.write("project/alias.cpp", ALIAS)
-    tenon.write("project/CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\n"
-                "find_package(Tenon REQUIRED)\ntenon_add_component(storage alias SOURCES alias.cpp)")
-    run(tenon, "cmake", "--install", cmake(tenon, "project"), "--prefix", tenon.bindir.parent)
-    sample = tenon.write("sample", bytes(range(250)) * 8)
-    assert " 0 failed" in tenon.run("tenon_check", "storage/alias", "--uri", f"alias://{sample}").stdout
+def test_cmake_builds_and_installs_a_layer(tenon):
+    run(tenon, "cmake", "--install", cmake(tenon, EXAMPLES / "guard"), "--prefix", tenon.bindir.parent)
+    both = settings(storage_base_layers="log,guard")
+    assert "open table.npy" in tenon.work_once(env=both)
+    assert "may not be read" in tenon.run("tenon", "cat", tenon.write("a.private", "x"), env=both, status=1).stderr
+
+
+def test_a_component_that_uses_another_passes_its_suite(tenon):
+    build(tenon, CXX, tenon.write("alias.cpp", ALIAS), *AS_COMPONENT, output="tenon_storage_alias.so")
+    sample, env = tenon.write("sample", bytes(range(250)) * 8), settings(mca_base_component_path=".:SYSTEM_DEFAULT")
+    assert " 0 failed" in tenon.run("tenon_check", "storage/alias", "--uri", f"alias://{sample}", env=env).stdout
 
 
 def test_an_application_under_its_own_name_obeys_the_site(tenon):

@@ -8,10 +8,12 @@
 #include <numeric>
 #include <thread>
 
+#include <tenon/io/executor.hpp>
 #include <tenon/io/file.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/mapping.hpp>
+#include <tenon/storage/object.hpp>
 #include <tenon/table/table.hpp>
 
 #include "test/doubles/unruly_io.hpp"
@@ -54,7 +56,7 @@ class ColdFile : public testing::Test {
   std::map<std::string, std::uint64_t> gather(const Ids& ids) {
     auto before = context.counters();
     std::string out(ids.size() * rows.bytes, '?');
-    table.value().gather(ids, out);
+    table->gather(ids, out);  // NOLINT(bugprone-unchecked-optional-access)
     EXPECT_TRUE(out == plain_gather(contents, rows, ids));
     auto added = context.counters();
     for (auto& [name, count] : added) {
@@ -96,6 +98,29 @@ class ColdFile : public testing::Test {
   Context context;
   std::optional<Table> table;
 };
+
+TEST_F(ColdFile, ASinkThatSumsGetsEachRowOnce) {
+  const storage::Reader file(context, path);
+  const io::Executor executor(context, io::plain_layout({{file.chunk(), rows}}, rows.bytes));
+  const auto sum_of = [](std::span<const std::byte> row) {
+    return std::transform_reduce(row.begin(), row.end(), 0U, std::plus(), std::to_integer<unsigned>);
+  };
+  for (const bool is_cached : {false, true}) {
+    is_cached ? keep_cached(contents.size()) : evict(path);
+    const Ids ids = any(5000);
+    std::vector<unsigned> sums(ids.size());
+    const RowBatch batch(path, rows.count, sizeof(unsigned), ids, std::as_writable_bytes(std::span(sums)));
+    executor.gather(batch, [&](std::size_t first, std::span<const std::byte> some) {
+      for (; !some.empty(); some = some.subspan(rows.bytes)) {
+        sums[first++] += sum_of(some.first(rows.bytes));
+      }
+    });
+    const std::string expected = plain_gather(contents, rows, ids);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      ASSERT_EQ(sums[i], sum_of(bytes_of(expected).subspan(i * rows.bytes, rows.bytes)));
+    }
+  }
+}
 
 TEST_F(ColdFile, ShortInterruptedAndRefusedOperationsAreResumed) {
   open();

@@ -64,7 +64,8 @@ def test_columns_are_read_by_themselves(tmp_path, order, monkeypatch):
     np.save(tmp_path / "t.npy", array := np.arange(50 * 300 * 40, dtype=">i4").reshape(50, 300, 40).copy(order))
     table, ids = tenon.Table(tmp_path / "t.npy", context := tenon.Context()), np.array([[49, 0, 7], [7, 3, 2]])
     few = np.s_[0, -1, 5:8, 290:3:-70, ::100, [299, 0, 299], [[4], [3]], np.int8(-100)]
-    for index in [(rows, it, *more) for rows in (ids, 3, np.s_[::-1]) for it in few for more in ((), (-2,), (None, ...))]:
+    endings = (), (-2,), (None, ...)
+    for index in [(rows, it, *more) for rows in (ids, 3, np.s_[::-1]) for it in few for more in endings]:
         if index[0] is ids and isinstance(index[1], list):
             index = (ids[:, :, None, None], *index[1:])
         before = context.counters()["storage.bytes_read"]

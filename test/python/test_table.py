@@ -451,5 +451,5 @@ def test_a_named_format_is_used_and_pickled(path, array):
     for opening in tenon.Table, tenon.RaggedTable, tenon.members:
         with pytest.raises(tenon.BadFormatError):
             opening(path, format="safetensors")
-    with pytest.raises(tenon.NotFoundError, match="did you mean npy"):
+    with pytest.raises(tenon.NotFoundError, match=r"no format 'npyy', only .*safetensors"):
         tenon.Table(path, format="npyy")

@@ -70,7 +70,7 @@ TEST_F(TableFramework, AFormatMayBeNamed) {
   const std::string path = scratch.write("a.later", "A,");
   const auto open_as = [&](const std::string& format) { return Table::open(context, path, {.format = format}); };
   EXPECT_EQ(open_as("scripted").rows(), 2);
-  EXPECT_TRUE(fails([&] { open_as("scirpted"); }, Code::not_found, {"did you mean scripted?"}));
+  EXPECT_TRUE(fails([&] { open_as("scirpted"); }, Code::not_found, {"no format 'scirpted'", "scripted"}));
   EXPECT_TRUE(fails([&] { open_as("npy"); }, Code::bad_format, {"a.later"}));
   EXPECT_TRUE(fails([&] { open_as("raw"); }, Code::invalid_argument, {"needs a dtype"}));
 }
@@ -143,7 +143,8 @@ TEST_F(TableFramework, NamesTheFileOfADamagedRow) {
 TEST(Grids, AreRefusedIfTheirCellsDoNotFit) {
   const Scratch scratch;
   const storage::Reader file(Context(), scratch.write("f", "abcdefgh"));
-  const auto layout_of = [&](std::vector<std::uint64_t> cell_shape, std::vector<table::Grid::Cell> cells) {
+  const auto layout_of = [&](const std::vector<std::uint64_t>& cell_shape,
+                             const std::vector<table::Grid::Cell>& cells) {
     return [=] { table::grid_layout(file, {{4, 2}, cell_shape, {2, 1}, {std::byte{}}, cells}); };
   };
   layout_of({2, 2}, {{0, 4}, {1, 0}})();

@@ -208,6 +208,9 @@ TEST_F(Layered, AnObserverSeesEveryWayOfReadingAFile) {
       std::string out(200, '?');
       table.read(700, 2, out);
       EXPECT_TRUE(saw({700, 701}));
+      out.resize(8);
+      table.read_columns(700, 2, {.first = 10, .count = 4}, out);
+      EXPECT_EQ(std::ranges::count(seen, true), 8);
       out.resize(ids.size() * 4);
       table.gather_columns(ids, {.first = 10, .count = 4}, out);
       EXPECT_TRUE(saw(ids, 10, 4));

@@ -25,6 +25,7 @@ bin_tenon_SOURCES = \
   %D%/run.cpp %D%/run.hpp \
   %D%/serve.cpp %D%/serve.hpp \
   %D%/served_tables.cpp %D%/served_tables.hpp \
+  %D%/server_views.cpp %D%/server_views.hpp \
   %D%/status.cpp %D%/status.hpp \
   %D%/supervisor.cpp %D%/supervisor.hpp \
   %D%/systemd.hpp \

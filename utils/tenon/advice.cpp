@@ -15,55 +15,64 @@ using Advice = std::vector<std::string>;
 
 constexpr double least_seconds = 0.05;  // Less than this is not worth anybody's attention.
 constexpr double least_share = 0.25;
+constexpr double least_share_of_job = 0.1;
 
 double share_of(const TableReport& table, Cause cause) {
   return table.total_seconds() == 0 ? 0 : table.spent_on(cause) / table.total_seconds();
 }
 
+/// Something takes most of any gather's time. That matters only if it is a good part of the job's.
 bool is_mostly(const TableReport& table, Cause cause) {
-  return table.spent_on(cause) >= least_seconds && share_of(table, cause) >= 0.5;
+  return table.spent_on(cause) >= std::max(least_seconds, least_share_of_job * table.age) &&
+         share_of(table, cause) >= 0.5;
 }
 
-double milliseconds_each(const OwnerReport& owner) {
-  return 1e3 * owner.seconds / static_cast<double>(std::max<std::uint64_t>(owner.requests, 1));
+std::string time_each(const OwnerReport& owner) {
+  const double seconds = owner.seconds / static_cast<double>(std::max<std::uint64_t>(owner.requests, 1));
+  return seconds < 0.9 ? fmt::format("{:.3g} ms", 1e3 * seconds) : time_text(seconds);
 }
 
 void find_stall(const TableReport& table, Advice& advice) {
   if (table.waiting >= 1) {
-    const auto owner = std::ranges::max_element(table.owners, {}, &OwnerReport::waiting);
-    const bool is_owner = owner != table.owners.end() && owner->waiting >= 1;
-    advice.push_back(fmt::format("a call has been waiting for {:.0f} s, and still is. Check {}.", table.waiting,
-                                 is_owner ? sdk::printable(owner->name) : "its file system, service or GPU"));
+    advice.push_back(
+        fmt::format("a call has been waiting for {:.0f} s, and still is. Check {}.", table.waiting, table.awaited()));
   }
 }
 
-void find_single_ids(const TableReport& table, Advice& advice) {
-  constexpr std::uint64_t least_gathers = 100;
+/// Returns whether they are.
+bool find_single_ids(const TableReport& table, Advice& advice) {
   constexpr std::uint64_t large_row = 1U << 20U;
-  if (table.gathers >= least_gathers && table.rows < 2 * table.gathers && table.bytes / table.gathers < large_row) {
-    advice.push_back(
-        fmt::format("ids are asked for one by one, in {} calls for {} rows. Ask for a batch at once: "
-                    "table[ids] or table.gather(ids), or a DataLoader with a batch_size.",
-                    table.gathers, table.rows));
+  const std::uint64_t least_gathers = table.total_seconds() >= 10 * least_seconds ? 20 : 100;
+  if (table.gathers < least_gathers || table.rows >= 2 * table.gathers || table.bytes / table.gathers >= large_row) {
+    return false;
   }
+  advice.push_back(
+      fmt::format("ids are asked for one by one, in {} calls for {} rows. Ask for a batch at once, with "
+                  "table.gather(ids). A Dataset of your own can do that in __getitems__.",
+                  table.gathers, table.rows));
+  return true;
 }
 
 void find_slow_opens(const TableReport& table, Advice& advice) {
   constexpr std::uint64_t many = 100;
-  if (table.opens >= many && 4 * table.opens >= table.gathers) {
-    advice.push_back(fmt::format("it was opened {} times, which took {:.3g} s. Open it once, and keep it.", table.opens,
-                                 table.open_seconds));
+  if (table.gathers == 0 && table.open_seconds >= 1 && table.waiting == 0 && !table.owners.empty()) {
+    advice.push_back(fmt::format("opening it took {}, and no rows followed. Check {}.", time_text(table.open_seconds),
+                                 sdk::printable(table.owners.front().name)));
+  } else if (table.opens >= many && 4 * table.opens >= table.gathers) {
+    advice.push_back(fmt::format("it was opened {} times, which took {}. Open it once, and keep it.", table.opens,
+                                 time_text(table.open_seconds)));
   } else if (table.open_seconds >= 1 && table.open_seconds > table.total_seconds()) {
     advice.push_back(
-        fmt::format("opening it took {:.3g} s, which is more than its gathers. Open it before workers are "
+        fmt::format("opening it took {}, which is more than its gathers. Open it before workers are "
                     "forked, or save it in fewer files or batches.",
-                    table.open_seconds));
+                    time_text(table.open_seconds)));
   }
 }
 
 /// Returns whether one owner is to blame.
 bool find_slow_owner(const TableReport& table, Advice& advice) {
-  if (table.owners.size() < 2 || !is_mostly(table, table.owners.front().cause)) {
+  if (table.owners.size() < 2 || table.owners.front().cause == Cause::copy ||
+      !is_mostly(table, table.owners.front().cause)) {
     return false;
   }
   const OwnerReport& slowest = table.owners.front();
@@ -78,11 +87,10 @@ bool find_slow_owner(const TableReport& table, Advice& advice) {
                     "Spread the popular rows over the shards.",
                     name, sdk::size_text(slowest.bytes), sdk::size_text(usual.bytes)));
   } else {
-    advice.push_back(
-        fmt::format("one shard is slow, and every batch waits for it: {} takes {:.3g} ms for a request, and a "
-                    "usual one {:.3g} ms. Check that node's load, disk and network{}.",
-                    name, milliseconds_each(slowest), milliseconds_each(usual),
-                    slowest.cause == Cause::peer ? ", and: tenon status " + name : ""));
+    advice.push_back(fmt::format(
+        "one shard is slow, and every batch waits for it: {} takes {} for a request, and a "
+        "usual one {}. Check that node's load, disk and network{}.",
+        name, time_each(slowest), time_each(usual), slowest.cause == Cause::peer ? ", and: tenon status " + name : ""));
   }
   return true;
 }
@@ -93,10 +101,11 @@ void find_slow_service(const TableReport& table, Advice& advice) {
     return;
   }
   advice.push_back(fmt::format(
-      "the service is slow: {:.0f}% of the time is spent waiting for {}, whose {} requests took "
-      "{:.3g} ms each. Raise storage_base_parallel or table_base_cache, or copy the table to a "
-      "local disk with 'tenon cp'.",
-      100 * share_of(table, Cause::service), sdk::printable(owner->name), owner->requests, milliseconds_each(*owner)));
+      "the service is slow: {:.0f}% of the gathers' time is spent waiting for {}, whose {} requests took {} each. Copy "
+      "the table to a local disk with 'tenon cp', or hide the wait with gather_async or more workers. Raise "
+      "table_base_cache if rows recur, and storage_base_parallel if a batch's {} requests exceed it.",
+      100 * share_of(table, Cause::service), sdk::printable(owner->name), owner->requests, time_each(*owner),
+      owner->requests / std::max<std::uint64_t>(table.gathers, 1)));
   if (table.bytes_fetched >= 4 * table.bytes && table.bytes_fetched >= 16U << 20U) {
     advice.push_back(
         fmt::format("{} crossed the wire for {} of rows, since rows that lie close share a request. If the "
@@ -109,13 +118,13 @@ void find_slow_service(const TableReport& table, Advice& advice) {
 void find_other_waits(const TableReport& table, Advice& advice, bool blames_owner) {
   const auto say = [&](Cause cause, std::string_view text) {
     if (is_mostly(table, cause) && std::ranges::count(table.notes, cause, &Note::cause) == 0) {
-      advice.push_back(fmt::format("{:.0f}% of the time is spent waiting for {}", 100 * share_of(table, cause), text));
+      advice.push_back(
+          fmt::format("{:.0f}% of the gathers' time is spent waiting for {}", 100 * share_of(table, cause), text));
     }
   };
   say(Cause::disk,
       "the disk, since the rows were not in the page cache. A table that fits in io_base_cache_share is loaded once "
-      "batches "
-      "keep returning to it. Until then, larger batches or gather_async help.");
+      "batches keep returning to it. Until then, larger batches or gather_async help.");
   say(Cause::device, "the GPU, whose stream may hold earlier work. table.enqueue() does not wait for it.");
   if (!blames_owner) {
     say(Cause::peer,
@@ -129,14 +138,17 @@ void find_other_waits(const TableReport& table, Advice& advice, bool blames_owne
 std::vector<std::string> advise(const TableReport& table) {
   Advice advice;
   find_stall(table, advice);
-  find_single_ids(table, advice);
+  if (table.is_many) {
+    return advice;
+  }
+  const bool blames_ids = find_single_ids(table, advice);
   for (const Note& note : table.notes) {
     if (table.gathers != 0 && (!note.cause || share_of(table, *note.cause) >= least_share)) {
       advice.push_back(note.text);
     }
   }
   const bool blames_owner = find_slow_owner(table, advice);
-  if (!blames_owner) {
+  if (!blames_owner && !blames_ids) {
     find_slow_service(table, advice);
   }
   find_other_waits(table, advice, blames_owner);

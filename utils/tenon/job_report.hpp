@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -41,6 +42,9 @@ struct TableReport {
   std::uint64_t opens = 0;
   double open_seconds = 0;
   double waiting = 0;
+  double age = 0;                     ///< Since it was first opened.
+  bool was_cut_off = false;           ///< A process has ended in the middle of a wait.
+  bool is_many = false;               ///< It stands for all the tables that the ledger had no room for.
   std::vector<OwnerReport> owners{};  ///< The slowest first.
   std::vector<Note> notes{};
 
@@ -48,6 +52,8 @@ struct TableReport {
   [[nodiscard]] double total_seconds() const { return std::reduce(seconds.begin(), seconds.end()); }
   /// Its source and member, for people.
   [[nodiscard]] std::string title() const;
+  /// What its longest wait is for.
+  [[nodiscard]] std::string awaited() const;
 };
 
 struct JobReport {
@@ -58,8 +64,21 @@ struct JobReport {
 /// The accounts of these processes together. Throws if the first cannot be looked into.
 JobReport read_job(std::span<const pid_t> processes);
 
+/// A process that is killed cannot say how long it had waited, so this remembers what earlier reports showed.
+class Stalls {
+ public:
+  void look(const JobReport& report);
+  void add_unfinished(JobReport& last) const;
+
+ private:
+  std::map<std::string, std::string> advice_;  // By table.
+};
+
 /// Each line names a cause, and what would help.
 std::vector<std::string> advise(const TableReport& table);
+
+/// "0.0123 s" or "4500 s".
+std::string time_text(double seconds);
 
 std::string job_as_text(const JobReport& report);
 std::string job_as_json(const JobReport& report);

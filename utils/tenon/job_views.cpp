@@ -21,16 +21,16 @@ std::string table_as_text(const TableReport& table) {
   std::vector<std::string> times;
   for (const Cause cause : shown_causes) {
     if (table.spent_on(cause) > 0) {
-      times.push_back(fmt::format("{} {:.3g} s", to_string(cause), table.spent_on(cause)));
+      times.push_back(fmt::format("{} {}", to_string(cause), time_text(table.spent_on(cause))));
     }
   }
-  std::string text =
-      fmt::format("{}\n  {} gathers, {} rows, {}; {} fetched\n  {}{}opening {:.3g} s\n", table.title(), table.gathers,
-                  table.rows, sdk::size_text(table.bytes), sdk::size_text(table.bytes_fetched), sdk::join(times),
-                  times.empty() ? "" : "; ", table.open_seconds);
+  std::string text = fmt::format("{}\n  {}, {}, {}; {} fetched\n  {}{}opening {}\n", table.title(),
+                                 sdk::counted(table.gathers, "gather"), sdk::counted(table.rows, "row"),
+                                 sdk::size_text(table.bytes), sdk::size_text(table.bytes_fetched), sdk::join(times),
+                                 times.empty() ? "" : "; ", time_text(table.open_seconds));
   for (const OwnerReport& it : std::span(table.owners).first(std::min(table.owners.size(), most_owners))) {
-    text += fmt::format("  {}: {} requests, {}, {:.3g} s in all\n", sdk::printable(it.name), it.requests,
-                        sdk::size_text(it.bytes), it.seconds);
+    text += fmt::format("  {}: {}, {}, {} in all\n", sdk::printable(it.name), sdk::counted(it.requests, "request"),
+                        sdk::size_text(it.bytes), time_text(it.seconds));
   }
   return table.owners.size() > most_owners
              ? fmt::format("{}  and {} faster owners\n", text, table.owners.size() - most_owners)
@@ -61,6 +61,10 @@ Json table_as_json(const TableReport& table) {
 }
 
 }  // namespace
+
+std::string time_text(double seconds) {
+  return fmt::format("{:.{}f} s", seconds, seconds >= 100 ? 0 : seconds >= 1 ? 1 : seconds >= 0.01 ? 3 : 5);
+}
 
 std::string job_as_text(const JobReport& report) {
   if (report.tables.empty()) {

@@ -2,6 +2,7 @@
 #include <tenon/sdk/http/download.hpp>
 #include <tenon/sdk/storage.hpp>
 #include <tenon/sdk/text.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "resource.hpp"
 
@@ -24,6 +25,7 @@ class SpooledInput final : public Input {
     const auto flush = [&] {
       spool_.write(size_, held);
       size_ += held.size();
+      trace::Fetched().add(held.size());
       held.clear();
     };
     const auto restart = [&](const http::Response& /*response*/) {
@@ -62,7 +64,10 @@ class Http final : public storage::Component {
     if (found.has_ranges && found.version.size) {
       return std::make_unique<http::RangedInput>(client_, uri.text, found.version, fetch);
     }
-    log().write(Level::info, sdk::printable(uri.text) + " is fetched whole, since its server sends no ranges");
+    trace::note(log(), "no ranges", std::nullopt,
+                sdk::printable(uri.text) +
+                    " is fetched whole each time that it is opened, since its server sends no ranges. Copy it once "
+                    "with 'tenon cp'.");
     return std::make_unique<SpooledInput>(sdk::make_spool(context()), client_.attempts("read", uri.text), fetch);
   }
 

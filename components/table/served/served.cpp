@@ -63,6 +63,13 @@ Parts parts_of(const Owners& owners, RowsOf rows_of) {
   return Parts(std::move(bounds));
 }
 
+/// Rows of a region that is mapped here are copied, and cross no wire.
+void on_account(const transport::Region& region, std::uint64_t bytes, const auto& request) {
+  trace::Wait wait(region.is_mapped() ? trace::Cause::copy : trace::Cause::peer, region.address());
+  request();
+  wait.fetched(region.is_mapped() ? 0 : bytes);
+}
+
 class ServedRows final : public RowSource {
  public:
   ServedRows(const Context& context, storage::Uri uri, Owners owners)
@@ -96,9 +103,7 @@ class ServedRows final : public RowSource {
     with_owners([&](const Owners& owners) {
       threads_.for_each(parts.size(), owners_at_once, [&](std::size_t i) {
         const Owner& owner = owners[parts[i].first];
-        trace::Wait wait(trace::Cause::peer, owner.region.address());
-        ask(owner, parts[i].second);
-        wait.fetched(parts[i].second.bytes());
+        on_account(owner.region, parts[i].second.bytes(), [&] { ask(owner, parts[i].second); });
       });
     });
   }
@@ -114,9 +119,7 @@ class ServedRows final : public RowSource {
     with_owners([&](const Owners& owners) {
       threads_.for_each(parts.size(), owners_at_once, [&](std::size_t i) {
         const transport::Region& region = owners[parts[i].first].region;
-        trace::Wait wait(trace::Cause::peer, region.address());
-        region.read(parts[i].second);
-        wait.fetched(io::bytes_of(parts[i].second));
+        on_account(region, io::bytes_of(parts[i].second), [&] { region.read(parts[i].second); });
       });
     });
   }
@@ -148,7 +151,7 @@ class ServedRows final : public RowSource {
     }
     std::vector<std::string> transports;
     for (const auto& [name, count] : by_transport) {
-      transports.push_back(fmt::format("{} to {} owner{}", name, count, count == 1 ? "" : "s"));
+      transports.push_back(name + " to " + sdk::counted(count, "owner"));
     }
     return {{"transport", sdk::join(transports)},
             {"layout", "whole rows, which their owners gather"},
@@ -249,6 +252,9 @@ class Served final : public Component {
   using Component::Component;
 
   std::vector<Member> open(const Location& location) override {
+    if (location.uri.scheme != served_scheme) {
+      throw Error(Code::invalid_argument, "the format 'served' is for tenon:// URIs");
+    }
     if (location.layout != nullptr) {
       throw Error(Code::invalid_argument,
                   "the owners of a served table state its dtype and row shape, so leave those out");

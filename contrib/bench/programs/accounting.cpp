@@ -6,7 +6,7 @@
 
 int main() {
   const tenon::Context context;
-  const tenon::trace::Account account(context, context.log("table"), "features.npy", "", "");
+  const tenon::trace::Account account(context, context.log("table"), {"features.npy"});
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < 1'000'000; ++i) {
     tenon::trace::Work(account).deliver(16, 6400);

@@ -1,6 +1,5 @@
 #include "frameworks/io/gather/cache_load.hpp"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,20 +7,10 @@
 
 #include <tenon/sdk/wait.hpp>
 
+#include "frameworks/io/gather/disk_meter.hpp"
 #include "frameworks/io/gather/local_chunk.hpp"
 
 namespace tenon::io {
-namespace {
-
-/// From disks, so it leaves out what was resident.
-std::uint64_t bytes_read_by_thread() {
-  constexpr std::uint64_t block = 512;
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return static_cast<std::uint64_t>(usage.ru_inblock) * block;
-}
-
-}  // namespace
 
 std::shared_ptr<CacheLoad> CacheLoad::start(Engine& engine, std::span<const ChunkRange> ranges) {
   auto load = std::make_shared<CacheLoad>(ranges, engine.tuning.mmap);
@@ -69,9 +58,9 @@ void CacheLoad::work() {
     const Step step = std::move(unclaimed_.front());
     unclaimed_.pop_front();
     lock.unlock();
-    const std::uint64_t before = bytes_read_by_thread();
+    const DiskMeter meter;
     load(step);
-    fetched_.add(bytes_read_by_thread() - before);
+    fetched_.add(meter.bytes());
     lock.lock();
     remaining_ -= step.size;
     if (remaining_ == 0) {

@@ -30,21 +30,6 @@ void copy_equal(std::span<const Piece> pieces, const std::byte* const* from, std
   }
 }
 
-void note_reads(std::span<const Piece> pieces, std::span<const Axis> axes) {
-  std::uint64_t reach = 0;
-  for (const Axis& axis : axes) {
-    reach += (axis.count - 1) * axis.stored;
-  }
-  std::array<ByteRange, pieces_at_once> ranges;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  for (std::size_t i = 0, count = 0; i < pieces.size(); ++i) {
-    ranges[count] = {pieces[i].offset, pieces[i].size + reach};
-    count += pieces[i].size != 0 ? 1U : 0U;
-    if (count != 0 && (i + 1 == pieces.size() || pieces[i + 1].chunk != pieces[i].chunk)) {
-      pieces[i].chunk->note_reads({ranges.data(), std::exchange(count, 0)});
-    }
-  }
-}
-
 }  // namespace
 
 MappedCopy::MappedCopy(const Engine& engine, const sdk::Threads& threads, UsedChunks& used)
@@ -99,7 +84,7 @@ bool MappedCopy::copy_pieces(std::span<const Piece> pieces, std::span<const Axis
   };
   const bool is_copied = guard_ && guard_->read({lowest, highest}, copy);
   if (is_copied && is_observed) {
-    note_reads(pieces, axes);
+    tell_observers(pieces, axes);
   }
   return is_copied;
 }

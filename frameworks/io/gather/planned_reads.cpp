@@ -7,6 +7,7 @@
 
 #include <tenon/trace/account.hpp>
 
+#include "frameworks/io/gather/disk_meter.hpp"
 #include "frameworks/io/gather/extent_feed.hpp"
 #include "frameworks/io/gather/local_chunk.hpp"
 #include "frameworks/io/gather/radix_sort.hpp"
@@ -76,13 +77,6 @@ std::uint64_t bytes_in_pages(std::span<const Pick> picks) {
   return pages * page;
 }
 
-void note_reads(const Chunk& chunk, std::span<const Pick> picks) {
-  std::vector<ByteRange> ranges;
-  std::ranges::transform(picks, std::back_inserter(ranges),
-                         [](const Pick& it) { return ByteRange{it.offset, it.size}; });
-  chunk.note_reads(ranges);
-}
-
 /// Returns what the reads cost.
 std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, Method method) {
   Engine& engine = chunk.engine();
@@ -99,6 +93,7 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
   std::uint64_t reads = 0;
   std::uint64_t bytes = 0;
   trace::Wait wait(trace::Cause::disk);
+  const std::optional<DiskMeter> meter = is_direct ? std::nullopt : std::optional(DiskMeter());
   engine.with_queue(chunk.file(), [&](QueueContext& queue) {
     ExtentFeed feed(Planner(picks, costs), queue.scratch(std::max(tuning.scratch, costs.max_read)));
     queue.run({.name = chunk.file().name(),
@@ -110,7 +105,7 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
     bytes = feed.bytes();
   });
 
-  wait.fetched(method == Method::buffered ? bytes_in_pages(picks) : bytes);
+  wait.fetched(meter ? meter->bytes_for(std::max(bytes, bytes_in_pages(picks))) : bytes);
   if (method == Method::direct && (!is_direct || chunk.direct_refused) && !chunk.has_noted_buffering.exchange(true)) {
     trace::note(engine.log, "no direct reads", trace::Cause::disk,
                 fmt::format("scattered rows are read through the page cache, which is slower, since {}.",
@@ -125,6 +120,31 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
 }
 
 }  // namespace
+
+void tell_observers(std::span<const Piece> pieces, std::span<const Axis> axes) {
+  constexpr std::size_t ranges_at_once = 1024;
+  std::vector<ByteRange> ranges;
+  const Chunk* chunk = nullptr;
+  const auto tell = [&] {
+    if (!ranges.empty()) {
+      chunk->note_reads(ranges);
+      ranges.clear();
+    }
+  };
+  for (const Piece& piece : pieces) {
+    if (piece.size == 0 || !piece.chunk->is_observed() || piece.chunk->file() == nullptr) {
+      continue;
+    }
+    for_each_repeat(axes, [&](std::uint64_t stored, std::uint64_t /*target*/) {
+      if (chunk != piece.chunk || ranges.size() == ranges_at_once) {
+        tell();
+        chunk = piece.chunk;
+      }
+      ranges.push_back({piece.offset + stored, piece.size});
+    });
+  }
+  tell();
+}
 
 // The inner axes stay in one pick while they are dense and short. Each repeat along the others is a pick of its own.
 void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axis> axes) {
@@ -145,23 +165,16 @@ void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axi
     }
     reach = longer;
   }
-  const Scatter* scatter = nullptr;
-  if (const auto inner = axes.subspan(outer); !inner.empty()) {
-    if (count_ == 0) {
-      scatters_.clear();
-    }
-    if (scatters_.empty() || scatters_.back().size != pieces.front().size ||
-        !std::ranges::equal(scatters_.back().axes, inner)) {
-      scatters_.push_back({pieces.front().size, {inner.begin(), inner.end()}});
-    }
-    scatter = &scatters_.back();
-  }
+  tell_observers(pieces, axes);
+  const auto inner = axes.subspan(outer);
+  const Scatter* const scatter = inner.empty() ? nullptr : &scatter_for(pieces.front().size, inner);
   for_each_repeat(axes.first(outer), [&](std::uint64_t stored, std::uint64_t target) {
     const Chunk* chunk = nullptr;
     Picks* picks = nullptr;
     for (const Piece& piece : pieces) {
-      if (std::exchange(chunk, piece.chunk) != piece.chunk || picks == nullptr) {
-        used_->add(*chunk);
+      if (picks == nullptr || chunk != piece.chunk) {
+        chunk = piece.chunk;
+        used_->add(*piece.chunk);
         picks = &picks_[chunk];
       }
       if (piece.size != 0) {
@@ -173,6 +186,16 @@ void PlannedReads::operator()(std::span<const Piece> pieces, std::span<const Axi
       }
     }
   });
+}
+
+const Scatter& PlannedReads::scatter_for(std::uint64_t size, std::span<const Axis> axes) {
+  if (count_ == 0) {
+    scatters_.clear();
+  }
+  if (scatters_.empty() || scatters_.back().size != size || !std::ranges::equal(scatters_.back().axes, axes)) {
+    scatters_.push_back({size, {axes.begin(), axes.end()}});
+  }
+  return scatters_.back();
 }
 
 void PlannedReads::add_in_blocks(std::span<const Piece> pieces, std::span<const Axis> axes, std::size_t cut,
@@ -201,7 +224,7 @@ void PlannedReads::read_collected() {
   std::map<Service*, std::vector<std::pair<const Chunk*, Extent>>> requests;
   std::deque<std::byte> first_bytes;
   for (auto& [chunk, picks] : picks_) {
-    Service* const service = chunk->service();
+    Service* const service = chunk->service();  // NOLINT(misc-const-correctness): the map has its keys so.
     if (service == nullptr) {
       files.emplace_back(chunk, &picks);
       continue;
@@ -219,9 +242,6 @@ void PlannedReads::read_collected() {
     const LocalChunk& chunk = LocalChunk::of(*files[i].first);
     Picks& picks = *files[i].second;
     radix_sort(picks, &Pick::offset);
-    if (files[i].first->is_observed() && !picks.empty()) {
-      note_reads(*files[i].first, picks);
-    }
     if (method_ == Method::resident) {
       read_resident(chunk, picks);
     } else {

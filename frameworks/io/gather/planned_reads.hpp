@@ -19,6 +19,9 @@ enum class Method {
   resident,  ///< With plain system calls on this thread, since the bytes are in the page cache.
 };
 
+/// Tells each local chunk that is observed which of its bytes these are.
+void tell_observers(std::span<const Piece> pieces, std::span<const Axis> axes);
+
 /// For one thread. Its memory is bounded: it reads whenever it has collected enough pieces.
 class PlannedReads {
  public:
@@ -36,6 +39,7 @@ class PlannedReads {
 
   /// With `axes[cut]` in stretches of `block` repeats.
   void add_in_blocks(std::span<const Piece> pieces, std::span<const Axis> axes, std::size_t cut, std::uint64_t block);
+  const Scatter& scatter_for(std::uint64_t size, std::span<const Axis> axes);
   void read_collected();
 
   const sdk::Threads* threads_;

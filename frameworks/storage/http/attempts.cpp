@@ -10,6 +10,7 @@
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/wait.hpp>
 #include <tenon/storage/component.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "frameworks/storage/params.hpp"
 
@@ -181,6 +182,12 @@ void Attempts::back_off(const Failure& failure) {
     policy_->log->warn(fmt::format("waiting {:.0f} s for a rate limit: {}", asked.count(), failure.text));
   }
   ++*policy_->counter;
+  if (backoff_.count() == 1) {
+    trace::note(*policy_->log, "retries", trace::Cause::service,
+                fmt::format("requests fail, and are repeated after a pause, which the counter storage.retries counts. "
+                            "Check the service, or lower storage_base_parallel if it throttles. It said: {}",
+                            failure.text));
+  }
   policy_->log->write(Level::warn,
                       fmt::format("will try to {} again in {:.2f} s: {}", action_, pause.count(), failure.text));
   sdk::sleep_unless_interrupted(pause);

@@ -61,12 +61,25 @@ bool is_key(std::string_view key) {
 }
 
 Component& named_format(const Context& context, std::string_view format) {
+  std::vector<std::string> names;
   for (const Candidate& it : context.selection(Component::framework_name).candidates) {
-    if (it.name == format && it.is_layer) {
-      throw Error(Code::invalid_argument, sdk::quote(format) + " is a layer, and no format");
-    }
+    names.insert(names.end(), it.is_layer ? 0 : 1, it.name);
+  }
+  if (std::ranges::count(names, format) == 0) {
+    throw Error(Code::not_found, fmt::format("there is no format {}, only {}", sdk::quote(format), sdk::join(names)));
   }
   return context.select_named<Component>(format);
+}
+
+/// The first refusal leads. One that could not be selected, for which `by` is null, counts only if none refuses.
+void add_failure(std::optional<Error>& failure, const Error& error, const Component* by) {
+  if (!failure || (by != nullptr && failure->code() == Code::unavailable)) {
+    failure = error;
+  } else if (by != nullptr) {
+    failure = Error(failure->code(),
+                    fmt::format("{}\n  {} refuses it too: {}", failure->what(), by->innermost().name(), error.what()),
+                    failure->native_code(), failure->component());
+  }
 }
 
 /// Returns false if no key matches. A few bytes can match by chance, so one refusal is not the last word.
@@ -89,14 +102,7 @@ bool open_by_keys(const Context& context, const Location& location, const std::v
         if (component == nullptr ? error.code() != Code::unavailable : !is_refusal) {
           throw;
         }
-        if (!failure || (component != nullptr && failure->code() == Code::unavailable)) {
-          failure = error;
-        } else if (component != nullptr) {
-          failure =
-              Error(failure->code(),
-                    fmt::format("{}\n  {} refuses it too: {}", failure->what(), tried.back()->name(), error.what()),
-                    failure->native_code(), failure->component());
-        }
+        add_failure(failure, error, component);
       }
     }
   }
@@ -138,11 +144,12 @@ void open_with_component(const Context& context, const Location& location, std::
   const std::vector<std::string> keys = context.keys(Component::framework_name);
   if (const RawLayout* const layout = location.layout) {
     const auto own = std::ranges::find_if(keys, std::bind_front(takes_dtype, std::cref(location)));
-    if (format == "raw" || own == keys.end()) {
+    const bool is_raw = format == "raw" || own == keys.end();
+    Component& component = context.select<Component>(is_raw ? "layout" : *own);
+    require_format(component, format, "a file with a dtype");
+    if (is_raw) {
       refuse_as_rows(*layout, location.head, location.file->size());
     }
-    Component& component = context.select<Component>(format == "raw" || own == keys.end() ? "layout" : *own);
-    require_format(component, format, "a file with a dtype");
     open(component);
   } else if (!format.empty()) {
     open(named_format(context, format));

@@ -13,6 +13,7 @@ from ._streams import is_on_device
 
 _BLOCK_BYTES = 16 << 20
 _FEW_COLUMNS = 16
+_MOST_COLUMNS = 256
 
 
 class Table(Protocol):
@@ -21,6 +22,9 @@ class Table(Protocol):
 
     @property
     def nbytes(self) -> int: ...
+
+    @property
+    def _merged_gap(self) -> int: ...
 
     def gather(self, ids: Any) -> Any: ...
 
@@ -73,21 +77,26 @@ class _Window(NamedTuple):
 
     firsts: list[int]  # The element that it starts with. Columns that lie far apart each have their own.
     shape: tuple[int, ...]
-    index: tuple[Any, ...]  # The same index, for an array of that shape.
+    inner: tuple[Any, ...]  # The same index, for an array of that shape.
 
 
 def _is_basic(item: Any) -> bool:
     return item is None or item is Ellipsis or (isinstance(item, (int, np.integer, slice)) and type(item) is not bool)
 
 
-def _reach(item: Any, extent: int) -> tuple[Any, Any] | None:
+def _lie_apart(count: int, gap: int, merged_gap: int) -> bool:
+    """Whether to read each of `count` columns by itself, which takes a pass over the rows for each."""
+    return gap > max(_FEW_COLUMNS, merged_gap) and count <= min(max(_FEW_COLUMNS, gap // _FEW_COLUMNS), _MOST_COLUMNS)
+
+
+def _reach(item: Any, extent: int, merged_gap: int) -> tuple[Any, Any] | None:
     """The positions that are read of an axis, and the item for those alone. None leaves any error to NumPy."""
     if isinstance(item, slice):
         with argument("the index"):
             chosen = range(extent)[item]
         if not chosen:
             return None
-        if len(chosen) <= _FEW_COLUMNS and abs(chosen.step) > _FEW_COLUMNS:
+        if _lie_apart(len(chosen), abs(chosen.step), merged_gap):
             return sorted(chosen), slice(None, None, chosen.step // abs(chosen.step))
         return range(min(chosen[0], chosen[-1]), max(chosen[0], chosen[-1]) + 1), slice(None, None, chosen.step)
     if type(item) is int:
@@ -97,21 +106,22 @@ def _reach(item: Any, extent: int) -> tuple[Any, Any] | None:
         return None
     array = array.astype(np.int64) % extent
     distinct = np.unique(array)
-    if len(distinct) <= _FEW_COLUMNS and distinct[-1] - distinct[0] > _FEW_COLUMNS * len(distinct):
+    if _lie_apart(len(distinct), int(distinct[-1] - distinct[0]) // len(distinct), merged_gap):
         return distinct.tolist(), np.searchsorted(distinct, array)
     return range(distinct[0], distinct[-1] + 1), array - distinct[0]
 
 
-def _window_of(row_shape: tuple[int, ...], index: tuple[Any, ...]) -> _Window:
+def _window_of(table: Table, index: tuple[Any, ...]) -> _Window:
     """It goes on to the next axis as long as one position is chosen, since the window is then still in one piece."""
-    firsts, shape, items, axis = [0], list(row_shape), list(index), 0
+    firsts, shape, items, axis = [0], list(table.shape[1:]), list(index), 0
     for at, item in enumerate(index):
         if item is None or (item is Ellipsis and sum(map(_axes_of, index)) == len(shape)):
             continue
-        if axis == len(shape) or (reach := _reach(item, shape[axis])) is None:
+        step = math.prod(shape[axis + 1 :])
+        if axis == len(shape) or (reach := _reach(item, shape[axis], table._merged_gap // max(step, 1))) is None:
             break
         positions, items[at] = reach
-        step, shape[axis] = math.prod(shape[axis + 1 :]), len(positions)
+        shape[axis] = len(positions)
         firsts = [firsts[0] + it * step for it in (positions[:1] if isinstance(positions, range) else positions)]
         if len(positions) > 1:
             break
@@ -129,7 +139,7 @@ def _fetch(table: Table, ids: Any, window: _Window) -> Any:
 
 def _in_blocks(table: Table, ids: Any, window: _Window) -> Any:
     """For an index that takes the same of each row, and less than its window. None if it is no such index."""
-    index, size = (slice(None), *window.index), math.prod(window.shape)
+    index, size = (slice(None), *window.inner), math.prod(window.shape)
     step = block_rows(table) * math.prod(table.shape[1:]) // max(size, 1) + 1
     if len(ids) <= step:
         return None
@@ -151,12 +161,12 @@ def _positions(id_shape: tuple[int, ...]) -> Any:
 def _with_columns(table: Table, index: tuple[Any, ...]) -> Any:
     """NumPy itself applies the index, to just the rows and columns that it chooses."""
     before, rows, after = _around_rows(index, len(table.shape))
-    window = _window_of(table.shape[1:], after)
+    window = _window_of(table, after)
     if isinstance(rows, slice):
         ids = _range_of(table, rows)
         if not before and (out := _in_blocks(table, ids, window)) is not None:
             return out
-        return _fetch(table, ids, window)[(*before, slice(None), *window.index)]
+        return _fetch(table, ids, window)[(*before, slice(None), *window.inner)]
     if is_on_device(rows):
         gathered = table.gather(rows)
         id_shape = gathered.shape[: gathered.ndim - len(table.shape) + 1]
@@ -164,9 +174,9 @@ def _with_columns(table: Table, index: tuple[Any, ...]) -> Any:
     array = to_ids(rows)
     if array.ndim and not before and all(map(_is_basic, after)):
         if (out := _in_blocks(table, array.reshape(-1), window)) is None:
-            out = _fetch(table, array.reshape(-1), window)[(slice(None), *window.index)]
+            out = _fetch(table, array.reshape(-1), window)[(slice(None), *window.inner)]
         return out.reshape(array.shape + out.shape[1:])
-    return _fetch(table, array.reshape(-1), window)[(*before, _positions(array.shape), *window.index)]
+    return _fetch(table, array.reshape(-1), window)[(*before, _positions(array.shape), *window.inner)]
 
 
 def take(table: Table, index: Any) -> Any:

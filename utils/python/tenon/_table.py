@@ -20,7 +20,7 @@ from . import _native as native
 from . import _output as output
 from . import _streams as streams
 from . import _types as types
-from ._context import Context
+from ._context import Context, default_context
 from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
@@ -83,6 +83,14 @@ class Table(Opened):
     @property
     def nbytes(self) -> int:
         return self.size * types.size_of(self._element)
+
+    @property
+    def _merged_gap(self) -> int:
+        """In elements. A service sends the bytes between columns that lie closer, so those are read in one pass."""
+        if "://" not in self._shown or self._shown.lower().startswith(("file:", "tenon:")):
+            return 0
+        gap = (self._context or default_context()).setting("storage_base_merge_gap").value
+        return int(gap) // max(types.size_of(self._element), 1)
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -44,6 +44,9 @@ TENON_API std::string did_you_mean(std::string_view typed, const std::vector<std
 /// The same, or else "; known: a, b". For short lists.
 TENON_API std::string suggest_or_list(std::string_view typed, const std::vector<std::string>& known);
 
+/// "1 row" or "2 rows".
+TENON_API std::string counted(std::uint64_t count, std::string_view noun);
+
 /// "400 B", "1.5 KiB" or "38.1 MiB".
 TENON_API std::string size_text(std::uint64_t bytes);
 

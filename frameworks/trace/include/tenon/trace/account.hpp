@@ -25,9 +25,15 @@ TENON_API std::string_view to_string(Cause cause);
 /// One table's totals. Tables of one source and member share them, also with forked children.
 class TENON_API Account {
  public:
-  /// `directory` is what a relative `source` starts from. `log` must outlast it, and gets the long waits.
-  Account(const Context& context, const Log& log, std::string source, std::string_view member,
-          std::string_view directory);
+  struct Name {
+    std::string_view source;  ///< As people are to see it, with no secret.
+    std::string_view member{};
+    std::string_view directory{};  ///< What a relative `source` starts from.
+    std::uint64_t identity = 0;    ///< Tells apart sources that are shown alike.
+  };
+
+  /// `log` must outlast it, and gets the long waits.
+  Account(const Context& context, const Log& log, const Name& name);
 
   /// Records a decision that costs speed, and says it at `info`. `text` names the cause and the remedy. It becomes
   /// advice if much time goes to `cause`, or in any case if there is none. Only the first of each `topic` is kept.
@@ -73,7 +79,7 @@ class TENON_API Work {
   /// Adds `change` to the waits for `cause`.
   void count_wait(Cause cause, int change);
 
-  void** current_;  // Null inside another.
+  void** thread_slot_;  // Where this thread keeps its current work. Null inside another.
   const Account* account_;
   Kind kind_;
   bool has_delivered_ = false;
@@ -83,6 +89,8 @@ class TENON_API Work {
   std::mutex mutex_;
   std::array<int, causes> waits_{};
   std::uint64_t last_change_ = 0;
+  std::uint64_t waited_ = 0;
+  std::uint64_t* shown_opening_ = nullptr;
   std::uint64_t* shown_waiting_ = nullptr;
 };
 
