@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 #include <list>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -41,6 +43,26 @@ std::string describe_end(int status) {
   return fmt::format("crashed with {} (signal {}, {})", name, signal, strsignal(signal));
 }
 
+/// Children that have finished their jobs. The kernel takes tens of milliseconds to end one that has used AIO, and the
+/// report need not wait for that.
+struct Ending {
+  Ending() = default;
+  Ending(const Ending&) = delete;
+  Ending& operator=(const Ending&) = delete;
+  ~Ending() {
+    const auto deadline = Clock::now() + std::chrono::seconds(1);  // One that is stuck in a driver may never end.
+    for (reap(); !children.empty() && Clock::now() < deadline; reap()) {
+      std::this_thread::sleep_for(poll_interval);
+    }
+  }
+
+  void reap() {
+    std::erase_if(children, [](pid_t it) { return waitpid(it, nullptr, WNOHANG) != 0; });
+  }
+
+  std::vector<pid_t> children;
+} ending;
+
 /// One job's process. It answers into a memory file, which unlike a pipe never fills and is not held open by
 /// whatever the job may have started.
 class Child {
@@ -62,6 +84,13 @@ class Child {
 
   /// Whether it is over, in which case the result is filled in.
   bool poll() {
+    if (has_finished()) {
+      kill(-pid_, SIGKILL);
+      ending.reap();
+      ending.children.push_back(pid_);
+      collect();
+      return true;
+    }
     siginfo_t ended{};
     waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT);
     const bool late = ended.si_pid == 0 && Clock::now() - start_ > limit_;
@@ -90,6 +119,13 @@ class Child {
     job(send);
     send(finished_mark);
     _exit(0);
+  }
+
+  [[nodiscard]] bool has_finished() const {
+    std::array<char, 2> last{};
+    struct stat status{};
+    return fstat(answers_.get(), &status) == 0 && status.st_size >= 2 &&
+           pread(answers_.get(), last.data(), 2, status.st_size - 2) == 2 && last == std::array{finished_mark[0], '\0'};
   }
 
   /// Whether the job got to its end.

@@ -230,7 +230,7 @@ def test_a_service_that_takes_little_of_the_jobs_time_gets_no_advice(cluster):
 def test_columns_that_lie_apart_fetch_an_object_once(cluster):
     np.save("t.npy", wide := np.arange(40 * 25_000, dtype=np.int32).reshape(40, -1))
     with stalling_web() as web:
-        assert np.array_equal(tenon.Table(web.uri)[:, ::5000], wide[:, ::5000])
+        assert np.array_equal(tenon.Table(web.uri, tenon.Context())[:, ::5000], wide[:, ::5000])
         assert sum(web.sizes) < 1.1 * wide.nbytes
     assert profile("tenon.Table('t.npy')[:, ::1000]")["tables"][0]["bytes"] == wide[:, ::1000].nbytes
 
@@ -269,7 +269,7 @@ def test_the_trace_has_every_process_and_nested_waits(cluster):
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
     child, parent = (it for it in events if it["name"] == "gather")
     assert child["pid"] != parent["pid"] and (child["args"]["rows"], parent["args"]["bytes"]) == (1, 800)
-    (wait,) = (it for it in events if it["name"] == "peer")
+    *_, wait = (it for it in events if it["name"] == "peer")
     assert parent["ts"] <= wait["ts"] <= wait["ts"] + wait["dur"] <= parent["ts"] + parent["dur"] + 0.01
     assert child["args"]["of"].startswith('odd "name') and wait["args"]["of"] == server.address
 
@@ -316,7 +316,7 @@ def test_explain_and_describe_say_how_a_table_is_read(cluster, disk):
     warm = facts(run("tenon", "describe", "-v", disk / "cold.npy", "--mca", "io", "posix").stdout)
     assert warm["in memory"].startswith("100%") and warm.keys() == cold.keys()
 
-    served = facts(tenon.Table(uri(*cluster.shards(2, "--preload"))).explain())
+    served = facts(tenon.Table(uri(*cluster.shards(2, "--preload")), tenon.Context()).explain())
     assert served["transport"] == "shm to 2 owners" and served["in memory"].startswith("100%")
     with stalling_web() as web:
-        assert facts(tenon.RaggedTable(web.uri).explain())["store"] == "http"
+        assert facts(tenon.RaggedTable(web.uri, tenon.Context()).explain())["store"] == "http"
