@@ -47,8 +47,9 @@ def memory_limit(size: int) -> Iterator[tuple[str, ...]]:
 
 
 def peak_of(pid: int) -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024
+    """In MiB, without the pages of files that it has mapped, which are the page cache's."""
+    sizes = {line.split(":")[0]: line.split()[1:2] for line in Path(f"/proc/{pid}/status").read_text().splitlines()}
+    return (int(*sizes["VmHWM"]) - int(*sizes["RssFile"])) / 1024
 
 
 @dataclass(frozen=True)
