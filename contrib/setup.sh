@@ -47,10 +47,10 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
 }
 
-# Debian has neither HDFS, MinIO nor conda. Without them their tests skip, and say why.
+# Debian has neither HDFS, MinIO, Azurite nor conda. Without them their tests skip, and say why.
 install_servers() {
   local server
-  for server in hdfs-server s3-server conda-python; do
+  for server in hdfs-server s3-server conda-python cloud-tools; do
     if ! "$top/test/testbed/$server" installed && command -v micromamba >/dev/null; then
       say "Installing test/testbed/$server from conda-forge"
       "$top/test/testbed/$server" install || say "That failed, so its tests will skip"

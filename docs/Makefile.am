@@ -4,6 +4,7 @@ dist_manual_DATA = \
   %D%/adding-formats.md \
   %D%/administering.md \
   %D%/cache.md \
+  %D%/clouds.md \
   %D%/commands.md \
   %D%/components.md \
   %D%/concepts.md \

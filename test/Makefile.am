@@ -141,12 +141,12 @@ check_LTLIBRARIES += %D%/doubles/tenon_storage_gated.la %D%/doubles/tenon_table_
 %C%_doubles_tenon_table_idx_la_LIBADD = $(TENON_LIBS)
 
 if HAVE_CURL
-check_LTLIBRARIES += %D%/doubles/tenon_storage_gcs.la
+check_LTLIBRARIES += %D%/doubles/tenon_storage_swift.la
 endif
-%C%_doubles_tenon_storage_gcs_la_SOURCES = contrib/examples/gcs_storage.cpp
+%C%_doubles_tenon_storage_swift_la_SOURCES = contrib/examples/swift_storage.cpp
 # With a run path, as pkg-config gives one.
-%C%_doubles_tenon_storage_gcs_la_LDFLAGS = $(COMPONENT_LINK_FLAGS) -Wl,-rpath,$(abs_builddir)/lib/.libs
-%C%_doubles_tenon_storage_gcs_la_LIBADD = $(HTTP_LIBS)
+%C%_doubles_tenon_storage_swift_la_LDFLAGS = $(COMPONENT_LINK_FLAGS) -Wl,-rpath,$(abs_builddir)/lib/.libs
+%C%_doubles_tenon_storage_swift_la_LIBADD = $(HTTP_LIBS)
 
 if BUILD_trace_nvtx
 check_LTLIBRARIES += %D%/doubles/libprofiler.la
@@ -194,7 +194,7 @@ clean-local:
 	rm -rf '$(TEST_OUT)' lib/.libs/tenon
 
 EXTRA_DIST += %D%/run-cluster %D%/large.test %D%/soak.test %D%/run-pytest %D%/rdma.test %D%/testbed/in-rdma-guest \
-  %D%/testbed/conda-python %D%/testbed/slurm-cluster %D%/testbed/write_formats.py \
+  %D%/testbed/cloud-tools %D%/testbed/conda-python %D%/testbed/slurm-cluster %D%/testbed/write_formats.py \
   %D%/run-python %D%/run-services %D%/testbed/hdfs-server %D%/testbed/s3-server \
   %D%/run-end-to-end %D%/run-on-gpu-doubles %D%/testbed/gpu-node.xml \
   %D%/testbed/two-gpu-node.xml %D%/testbed/sanitized-python.c %D%/support/watchdog \

@@ -11,11 +11,17 @@ import socketserver
 import threading
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 PIPE_BYTES = 1 << 20
 
 
-def relay(client: socket.socket, server: socket.socket, seconds: float) -> None:
+class Relay(NamedTuple):
+    port: int
+    answered: list[int]  # The sizes of what the server has sent.
+
+
+def relay(client: socket.socket, server: socket.socket, seconds: float, answered: list[int]) -> None:
     """A request begins when the client sends after the server has. Splicing keeps the relay's own cost small."""
     reading, writing = os.pipe()
     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
@@ -29,26 +35,28 @@ def relay(client: socket.socket, server: socket.socket, seconds: float) -> None:
             count = os.splice(source.fileno(), writing, PIPE_BYTES)  # type: ignore[attr-defined]
             if count == 0:
                 return
+            if source is server:
+                answered.append(count)
             while count > 0:
                 count -= os.splice(reading, target.fileno(), count)  # type: ignore[attr-defined]
 
 
 @contextlib.contextmanager
-def delayed(port: int, seconds: float) -> Iterator[int]:
-    """Gives the port that leads to `port`."""
+def delayed(port: int, seconds: float) -> Iterator[Relay]:
+    answered: list[int] = []
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             with socket.create_connection(("127.0.0.1", port)) as server:
                 for end in (self.request, server):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                relay(self.request, server, seconds)
+                relay(self.request, server, seconds, answered)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as listener:
         listener.daemon_threads = True
-        listener.socket.listen(128)
+        listener.socket.listen(1024)
         threading.Thread(target=listener.serve_forever, daemon=True).start()
         try:
-            yield listener.server_address[1]
+            yield Relay(listener.server_address[1], answered)
         finally:
             listener.shutdown()

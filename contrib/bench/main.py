@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import epochs
 import formats
 import gather
 import in_memory
@@ -16,7 +17,7 @@ import sweep
 import training
 
 SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
-                              startup, scale)]
+                              epochs, startup, scale)]
 
 
 def main() -> None:

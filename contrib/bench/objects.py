@@ -105,7 +105,7 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
                 copies.run([*CURL, "-X", "PUT", f"http://127.0.0.1:{direct}/bench"])
                 for name in remote:
                     direction = copies.up if "up" in name else copies.down
-                    port, peers = (distant, "s5cmd") if "delayed" in name else (direct, "s5cmd|curl")
+                    port, peers = (distant.port, "s5cmd") if "delayed" in name else (direct, "s5cmd|curl")
                     yield Contest(name, direction(port, direct), {peers: 0.95})
 
 

@@ -1,4 +1,5 @@
 lib_libtenon_la_SOURCES += \
+  %D%/cached_copy.cpp %D%/cached_copy.hpp \
   %D%/fetcher.cpp %D%/fetcher.hpp \
   %D%/framework.cpp \
   %D%/local_mode.hpp \
@@ -28,22 +29,37 @@ lib_LTLIBRARIES += lib/libtenon-http.la
 lib_libtenon_http_la_SOURCES = \
   %D%/http/attempts.cpp \
   %D%/http/client.cpp \
+  %D%/http/command.cpp \
   %D%/http/download.cpp \
   %D%/http/extra_headers.cpp \
+  %D%/http/key_cache.cpp \
+  %D%/http/keys.cpp \
+  %D%/http/netrc.cpp \
+  %D%/http/object_store.cpp \
   %D%/http/parts.cpp \
+  %D%/http/resource.cpp \
+  %D%/http/resource_input.cpp \
+  %D%/http/tokens.cpp \
   %D%/http/url.cpp
 lib_libtenon_http_la_CPPFLAGS = $(AM_CPPFLAGS) $(CURL_CPPFLAGS)
 lib_libtenon_http_la_LDFLAGS = $(lib_libtenon_la_LDFLAGS) -Wl,lib/.libs/libtenon.so
-lib_libtenon_http_la_LIBADD = $(FMT_LIBS) $(CURL_LIBS)
+lib_libtenon_http_la_LIBADD = $(FMT_LIBS) $(CURL_LIBS) $(OPENSSL_LIBS)
 EXTRA_lib_libtenon_http_la_DEPENDENCIES = lib/libtenon.la
 
 http_includedir = $(sdk_includedir)/http
 http_include_HEADERS = \
   %D%/include/tenon/sdk/http/attempts.hpp \
   %D%/include/tenon/sdk/http/client.hpp \
+  %D%/include/tenon/sdk/http/command.hpp \
   %D%/include/tenon/sdk/http/download.hpp \
   %D%/include/tenon/sdk/http/extra_headers.hpp \
+  %D%/include/tenon/sdk/http/key_cache.hpp \
+  %D%/include/tenon/sdk/http/keys.hpp \
   %D%/include/tenon/sdk/http/message.hpp \
+  %D%/include/tenon/sdk/http/netrc.hpp \
+  %D%/include/tenon/sdk/http/object_store.hpp \
   %D%/include/tenon/sdk/http/parts.hpp \
+  %D%/include/tenon/sdk/http/resource.hpp \
+  %D%/include/tenon/sdk/http/tokens.hpp \
   %D%/include/tenon/sdk/http/url.hpp
 endif

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/cache/component.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/text.hpp>
@@ -50,7 +51,7 @@ const Framework& framework() {
       params::timeout.info(),     params::retries.info(),      params::retry_delay.info(),    params::ca_file.info(),
       params::spool_dir.info(),   params::parallel.info(),     params::max_read.info(),       params::merge_gap.info(),
       params::read_memory.info(), params::write_memory.info(), params::rate_limit_wait.info()};
-  static constexpr std::array<Dependency, 2> needs{io::framework, table::framework};
+  static constexpr std::array<Dependency, 3> needs{io::framework, cache::framework, table::framework};
   static constexpr Framework storage{.name = Component::framework_name,
                                      .abi = Component::framework_abi,
                                      .summary = "objects by URI",

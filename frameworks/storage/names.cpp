@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -32,6 +33,23 @@ Capabilities capabilities(const Context& context, std::string_view uri) {
 Entry stat(const Context& context, std::string_view uri) {
   const Named it(context, uri);
   return it.component.stat(it.uri);
+}
+
+std::vector<std::string> snapshot(const Context& context, std::vector<std::string> uris) {
+  Component::Snapshots known;
+  std::optional<std::vector<std::string>> schemes;
+  for (std::string& text : uris) {
+    const std::string scheme = Uri::parse(text).scheme;
+    if (scheme != "file" && !schemes) {
+      schemes = context.keys(Component::framework_name);
+    }
+    if (scheme != "file" && std::ranges::count(*schemes, scheme) != 0) {
+      const Named it(context, text);
+      std::string fixed = it.component.snapshot(it.uri, known);
+      text = fixed.empty() ? std::move(text) : std::move(fixed);
+    }
+  }
+  return uris;
 }
 
 Pages list(const Context& context, std::string_view directory) {

@@ -10,6 +10,7 @@
 #include <tenon/storage/component.hpp>
 #include <tenon/trace/account.hpp>
 
+#include "frameworks/storage/cached_copy.hpp"
 #include "frameworks/storage/fetcher.hpp"
 
 namespace tenon::storage {
@@ -26,7 +27,7 @@ std::string origin_of(const Uri& uri) {
 
 }  // namespace
 
-struct Reader::Shared final : io::Chunk {
+struct Reader::Shared final : io::Chunk, std::enable_shared_from_this<Shared> {
   Shared(Context owner, Uri name) : context(std::move(owner)), uri(std::move(name)) {
     set_observed(input->is_observed());
   }
@@ -43,6 +44,11 @@ struct Reader::Shared final : io::Chunk {
   }
 
   void read(std::uint64_t offset, std::span<std::byte> into) const override {
+    request(offset, into);
+    uncached_bytes += into.size();
+  }
+
+  void request(std::uint64_t offset, std::span<std::byte> into) const {
     trace::Wait wait(cause, origin);
     const sdk::LongWait long_wait(*log, "for a read of", uri.text);
     input->read(offset, into);
@@ -59,6 +65,34 @@ struct Reader::Shared final : io::Chunk {
 
   [[nodiscard]] bool allows_caching() const override { return local == nullptr && input->has_strong_version(); }
 
+  /// For the cache: the object's own bytes, or with a `topic`, something that was found out about them.
+  [[nodiscard]] std::optional<cache::Subject> subject(std::string_view topic) const {
+    const std::string address = allows_caching()                                  ? input->address()
+                                : local != nullptr && cause == trace::Cause::disk ? local->identity()
+                                                                                  : "";
+    if (address.empty()) {
+      return std::nullopt;
+    }
+    return cache::Subject{.key = sdk::pack(component.innermost().name(), address, input->version(), size(), topic),
+                          .label = topic.empty() ? uri.text : fmt::format("{} ({})", uri.text, topic),
+                          .opened = opened};
+  }
+
+  // The version is checked before others can see the bytes.
+  [[nodiscard]] std::shared_ptr<const io::Copy> open_copy(bool creates) const override {
+    const auto read_checked = [this](std::uint64_t offset, std::span<std::byte> into) {
+      const auto read_all = [&] {
+        const std::size_t step = service()->costs.max_read;
+        for (std::size_t done = 0; done < into.size(); done += step) {
+          request(offset + done, into.subspan(done, std::min(step, into.size() - done)));
+        }
+      };
+      io::read_one_version(read_all, [this] { require_unchanged(); });
+    };
+    const auto own = allows_caching() ? subject({}) : std::nullopt;
+    return own ? open_cached_copy(context, shared_from_this(), *own, read_checked, creates) : nullptr;
+  }
+
   void count(std::uint64_t bytes) const {
     reads += bytes != 0 ? 1 : 0;
     bytes_read += bytes;
@@ -74,6 +108,7 @@ struct Reader::Shared final : io::Chunk {
 
   Context context;
   Uri uri;
+  cache::Time opened = std::chrono::system_clock::now();
   Component& component = context.select<Component>(uri.scheme);
   std::string origin = origin_of(uri);
   trace::Cause cause = uri.scheme == "file" ? trace::Cause::disk : trace::Cause::service;
@@ -83,6 +118,7 @@ struct Reader::Shared final : io::Chunk {
   Fetcher& fetcher = context.state<Fetcher>();
   Counter& reads = context.counter("storage.reads");
   Counter& bytes_read = context.counter("storage.bytes_read");
+  Counter& uncached_bytes = context.counter("storage.uncached_bytes");
 };
 
 Reader::Reader(const Context& context, std::string_view uri)
@@ -99,6 +135,18 @@ std::string Reader::version() const { return shared_->input->version(); }
 bool Reader::allows_caching() const { return shared_->allows_caching(); }
 
 void Reader::depend_on(std::uint64_t offset, std::string_view bytes) const { shared_->input->depend_on(offset, bytes); }
+
+// A layer that watches would not see the reads that this spares.
+std::optional<std::string> Reader::recall(std::string_view topic) const {
+  const auto subject = shared_->is_observed() ? std::nullopt : shared_->subject(topic);
+  return subject ? shared_->context.state<cache::Cache>().recall(*subject) : std::nullopt;
+}
+
+void Reader::remember(std::string_view topic, std::string_view value) const {
+  if (const auto subject = shared_->subject(topic)) {
+    shared_->context.state<cache::Cache>().remember(*subject, value);
+  }
+}
 
 std::string Reader::store() const { return shared_->component.stack(); }
 

@@ -1,7 +1,4 @@
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/resource.h>
-#include <sys/vfs.h>
 
 #include <cerrno>
 
@@ -24,17 +21,6 @@ std::string spool_directory(const Context& context) {
 }
 
 }  // namespace
-
-std::uint64_t spool_room(const Context& context, std::uint64_t file_size) {
-  struct statfs disk{};
-  const bool is_chosen = !context.get(storage::Component::framework_name, storage::params::spool_dir).empty();
-  if (statfs(spool_directory(context).c_str(), &disk) != 0 || (disk.f_type == TMPFS_MAGIC && !is_chosen)) {
-    return 0;
-  }
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  return file_size > limit.rlim_cur ? 0 : disk.f_bavail * static_cast<std::uint64_t>(disk.f_bsize);
-}
 
 io::File make_spool(const Context& context) {
   const std::string directory = spool_directory(context);

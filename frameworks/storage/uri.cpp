@@ -29,6 +29,9 @@ std::string percent_decoded(const Uri& uri) {
 
 std::string without_secrets(const Uri& uri) {
   std::string text = uri.text;
+  if ((uri.scheme == "az" || uri.scheme.starts_with("abfs")) && uri.authority.find(':') == std::string::npos) {
+    return text;  // What stands before an @ is the container.
+  }
   if (const std::size_t query = text.find('?'); query != std::string::npos && uri.scheme.starts_with("http")) {
     text.replace(query + 1, std::string::npos, "***");
   }

@@ -43,8 +43,7 @@ lib_libtenon_la_SOURCES += \
   %D%/serving/part.cpp %D%/serving/part.hpp \
   %D%/serving/serve.cpp \
   %D%/serving/shard_info.cpp \
-  %D%/serving/sources.cpp %D%/serving/sources.hpp \
-  %D%/serving/spool.cpp %D%/serving/spool.hpp
+  %D%/serving/sources.cpp %D%/serving/sources.hpp
 
 pkginclude_HEADERS += %D%/include/tenon/tenon.hpp
 table_includedir = $(pkgincludedir)/table

@@ -1,5 +1,6 @@
 // The one list of Tenon's frameworks.
 #include <tenon/accelerator/component.hpp>
+#include <tenon/cache/component.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
@@ -10,10 +11,10 @@ namespace tenon {
 
 const Application& tenon_application() {
   // Never destroyed, since threads may still be working while the process exits.
-  static const auto* const application =
-      new Application{.installation = tenon_installation(),
-                      .frameworks = {&accelerator::framework(), &io::framework(), &storage::framework(),
-                                     &transport::framework(), &table::framework(), &trace::framework()}};
+  static const auto* const application = new Application{
+      .installation = tenon_installation(),
+      .frameworks = {&accelerator::framework(), &io::framework(), &storage::framework(), &transport::framework(),
+                     &table::framework(), &cache::framework(), &trace::framework()}};
   return *application;
 }
 

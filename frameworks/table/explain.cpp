@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/cache/cache.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/sdk/text.hpp>
 
@@ -35,12 +36,17 @@ std::string describe_layout(const io::Layout* layout) {
 }
 
 /// Where no layout says which bytes are rows, all of the local files stand for them.
-std::string describe_residency(const io::Layout* layout, std::span<const storage::Reader> files, bool has_row_cache) {
+std::string describe_residency(const Context& context, const io::Layout* layout, std::span<const storage::Reader> files,
+                               bool has_row_cache) {
   std::vector<io::PlainRows> local;
   for (const storage::Reader& it : files) {
     if (it.file() != nullptr) {
       local.push_back({it.chunk(), {.bytes = 1, .count = it.size()}});
     }
+  }
+  if (layout != nullptr && layout->traits.allows_caching && !context.state<cache::Cache>().component().empty()) {
+    return fmt::format("{:.0f}% is in the node's cache ({})", 100 * io::resident_share(*layout),
+                       context.state<cache::Cache>().component());
   }
   if (local.empty()) {
     return has_row_cache ? "0%, apart from rows that recur, which the row cache keeps" : "0%";
@@ -63,7 +69,7 @@ std::string OpenMember::explain(const Context& context, std::uint64_t shown_rows
                 {"queue", has_local ? context.select<io::Component>().stack() : "none"},
                 {"transport", "none"},
                 {"layout", describe_layout(stored_layout)},
-                {"in memory", describe_residency(stored_layout, files_, whole_->allows_row_cache())},
+                {"in memory", describe_residency(context, stored_layout, files_, whole_->allows_row_cache())},
                 {"so far", account_->summary()}});
   std::string text = fmt::format("{}{}: {} rows, {}", sdk::printable(name_),
                                  member_.name.empty() ? "" : ", member " + sdk::quote(member_.name), shown_rows,

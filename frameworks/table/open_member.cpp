@@ -92,7 +92,7 @@ void OpenMember::note_slow_choices(const Context& context) const {
                    "cache. One that only watches can be an InputObserver.");
   } else if (std::ranges::any_of(files_, is_weak)) {
     account_->note(log, "weak version", trace::Cause::service,
-                   "the row cache keeps none of it, since its store has no version that shows every change. Have a web "
+                   "no cache keeps any of it, since its store has no version that shows every change. Have a web "
                    "server send a strong ETag.");
   }
 }

@@ -27,6 +27,8 @@ class OpenMember {
   [[nodiscard]] std::string explain(const Context& context, std::uint64_t rows) const;
   /// Null unless it is one of stored rows, with no subset.
   [[nodiscard]] const io::Layout* layout() const { return stored_ ? &stored_->executor().layout() : nullptr; }
+  /// As `io::Executor::copy_to_node`. It must have a `layout`.
+  [[nodiscard]] std::shared_ptr<const io::Layout> copy_to_node() const { return stored_->executor().copy_to_node(); }
   /// As `ShardInfo::object`.
   [[nodiscard]] std::string identity() const;
   /// The ranges of a ragged member, as a table of their own.

@@ -10,15 +10,7 @@ inline constexpr Param<Size> cache{
     .fallback = 256U << 20U,
     .level = 2,
     .help =
-        "Memory for rows of objects and served tables, in each context and process. 0 caches none. Unless it is "
-        "set, it is at most a 32nd of the memory that is available."};
-
-inline constexpr Param<Size> spool{
-    .name = "spool",
-    .fallback = 16ULL << 40U,
-    .level = 3,
-    .help =
-        "A server keeps up to this much of each remote table in storage_base_spool_dir, and never takes more than half "
-        "of the free room there. 0 keeps none."};
+        "Memory for rows of served tables, and of objects that the node's cache does not hold, in each context and "
+        "process. 0 caches none. Unless it is set, it is at most a 32nd of the memory that is available."};
 
 }  // namespace tenon::table::params

@@ -3,6 +3,7 @@
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/value_ranges.hpp>
+#include <tenon/storage/names.hpp>
 #include <tenon/table/ragged_table.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
@@ -134,7 +135,16 @@ RaggedTable::RaggedTable(const Context& context, std::string_view source, const 
 
 RaggedTable RaggedTable::join(const Context& context, const std::vector<std::string>& sources,
                               const RaggedOptions& options) {
-  return RaggedTable(std::make_shared<const Shared>(context, sources, options));
+  if (options.offsets.empty() && options.offsets_member.empty()) {
+    return RaggedTable(std::make_shared<const Shared>(context, sources, options));
+  }
+  // The values and the offsets are opened one after the other, and must be of one revision.
+  std::vector<std::string> all = sources;
+  all.insert(all.end(), options.offsets.empty() ? 0 : 1, options.offsets);
+  all = storage::snapshot(context, std::move(all));
+  RaggedOptions fixed = options;
+  fixed.offsets = options.offsets.empty() ? "" : all.back();
+  return RaggedTable(std::make_shared<const Shared>(context, std::span(all).first(sources.size()), fixed));
 }
 
 const std::string& RaggedTable::source() const noexcept { return shared_->values.name(); }

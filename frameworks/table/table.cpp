@@ -187,4 +187,14 @@ Request Table::gather_async(std::span<const std::int64_t> ids, const Buffer& out
       shared_->context, [table = *this, ids = std::vector(ids.begin(), ids.end()), out] { table.gather(ids, out); });
 }
 
+Request Table::prefetch(std::span<const std::int64_t> ids) const {
+  return shared_->requests.start(shared_->context, [table = *this, ids = std::vector(ids.begin(), ids.end())] {
+    const table::OpenMember& member = table.shared_->member;
+    const trace::Work work(member.account());
+    if (const RowBatch batch(member.name(), member.rows(), member.row_bytes(), ids); batch.bytes() != 0) {
+      table::naming(member.name(), [&] { member.source()->prefetch(batch); });
+    }
+  });
+}
+
 }  // namespace tenon

@@ -141,7 +141,7 @@ def test_advice_for_a_slow_service(cluster):
 
 def test_advice_for_one_slow_shard(cluster):
     with stalling_web() as web:
-        servers = [cluster.serve(f"t={source}", "--partition", f"{index}/3", TENON_MCA_table_base_spool=0)
+        servers = [cluster.serve(f"t={source}", "--partition", f"{index}/3")
                    for index, source in enumerate([shutil.copy("t.npy", "a.npy"), web.uri, "t.npy"])]
         web.delay = 0.2
         report = profile(BATCHES.format(4, 100), uri(*servers))

@@ -87,7 +87,7 @@ def test_a_replaced_file_fails_though_its_old_rows_are_still_served(cluster):
 
 def test_rows_that_cannot_be_read_fail_a_table_whose_start_can(cluster):
     with stalling_web() as web:
-        server = cluster.serve(f"t={web.uri}", stall_time=3600, NO_PROXY="*", TENON_MCA_table_base_spool=0)
+        server = cluster.serve(f"t={web.uri}", stall_time=3600, NO_PROXY="*")
         web.readable = 1000
         gather(uri(server), status=1)
         for _ in range(2):
@@ -98,7 +98,7 @@ def test_rows_that_cannot_be_read_fail_a_table_whose_start_can(cluster):
 def test_a_stalled_source_fails_while_every_thread_is_taken_and_recovers(cluster):
     with stalling_web() as web:
         server = cluster.serve("t=t.npy", f"web={web.uri}", server_threads=2, stall_time=0.3, NO_PROXY="*",
-                               TENON_MCA_storage_base_timeout=86400, TENON_MCA_table_base_spool=0)
+                               TENON_MCA_storage_base_timeout=86400)
         web.stalls = True
         clients = [Wire(server.address).log_in() for _ in range(8)]
         for client in clients:

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 SUBCOMMANDS = ["gather", "describe", "cp", "mv", "cat", "ls", "stat", "rm", "run", "serve", "ping", "status",
-               "profile"]
+               "profile", "cache"]
 COMMANDS = pytest.mark.parametrize("command", ["tenon", "tenon_info", *(f"tenon {it}" for it in SUBCOMMANDS)])
 
 

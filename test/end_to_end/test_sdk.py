@@ -36,9 +36,9 @@ def test_every_component_needs_only_installed_headers_and_public_symbols(complet
 def test_a_component_that_speaks_http_builds_with_pkg_config(tenon):
     if not (tenon.components / "tenon_storage_http.so").exists():
         pytest.skip("storage/http is not built")
-    run(tenon, *CXX, *AS_COMPONENT, EXAMPLES / "gcs_storage.cpp", "-o", "tenon_storage_gcs.so",
+    run(tenon, *CXX, *AS_COMPONENT, EXAMPLES / "swift_storage.cpp", "-o", "tenon_storage_swift.so",
         *flags(tenon, "--cflags", "--libs", "tenon-http"))
-    assert tenon.candidates("storage", env=OWN_FIRST)["gcs"]["state"] == "available"
+    assert tenon.candidates("storage", env=OWN_FIRST)["swift"]["state"] == "available"
 
 
 def test_an_outside_format_works_everywhere(tenon):

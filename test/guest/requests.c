@@ -33,6 +33,14 @@ int main(int argc, char** argv) {
   GIVES(TENON_INVALID_ARGUMENT, tenon_wait_any(&request, 1, -1, &position));
   tenon_request_destroy(request);
   REQUIRE(calls == 1);
+
+  const int64_t beyond = 5;
+  GIVES(0, tenon_table_prefetch(table, &id, 1, &request));
+  GIVES(0, tenon_request_wait(request));
+  tenon_request_destroy(request);
+  GIVES(0, tenon_table_prefetch(table, &beyond, 1, &request));
+  GIVES(TENON_OUT_OF_RANGE, tenon_request_wait(request));
+  tenon_request_destroy(request);
   tenon_table_destroy(table);
   tenon_context_destroy(context);
   return 0;

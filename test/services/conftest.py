@@ -15,16 +15,24 @@ from proxy import Proxy
 
 TESTBED = Path(__file__).parent.parent / "testbed"
 OWN_ENVIRONMENT = dict(os.environ)
+SETTINGS = ("TENON_MCA_", "AWS_", "BOTO_", "NETRC", "HADOOP_", "KRB5", "HF_", "HUGGING_FACE_", "GOOGLE_", "CLOUDSDK_",
+            "GCE_", "AZURE_", "IDENTITY_")
 
 for variable in OWN_ENVIRONMENT:
-    if variable.startswith(("TENON_MCA_", "AWS_", "BOTO_", "NETRC", "HADOOP_", "KRB5")) or variable.lower().endswith(
-        "_proxy"
-    ):
+    if variable.startswith(SETTINGS) or variable.lower().endswith("_proxy"):
         del os.environ[variable]
-# The endpoint is for tests that give none, which must still stay on loopback.
-os.environ.update(
-    stores.KEYS, HOME="/nonexistent", AWS_ENDPOINT_URL="http://127.0.0.1:1", AWS_EC2_METADATA_DISABLED="true"
-)
+# The endpoints are for tests that give none, which must still stay on loopback.
+ENDPOINTS = ["AWS_ENDPOINT_URL", "HF_ENDPOINT", "STORAGE_EMULATOR_HOST", "AZURE_STORAGE_SERVICE_ENDPOINT"]
+os.environ.update(stores.KEYS, **dict.fromkeys(ENDPOINTS, "http://127.0.0.1:1"), HOME="/nonexistent",
+                  AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
+
+
+@pytest.fixture(autouse=True)
+def cache_dir(monkeypatch):
+    """Each test starts with an empty cache on the node."""
+    with tempfile.TemporaryDirectory(prefix="tenon-test-", dir="/var/tmp") as directory:
+        monkeypatch.setenv("TENON_MCA_cache_disk_dir", directory)
+        yield Path(directory)
 
 
 def free_ports(count):
@@ -60,6 +68,29 @@ def hadoop():
     http, rpc = free_ports(2)
     with running("hdfs-server", HDFS_HTTP_PORT=http, HDFS_RPC_PORT=rpc):
         yield SimpleNamespace(url=f"http://127.0.0.1:{http}", rpc=f"127.0.0.1:{rpc}")
+
+
+@pytest.fixture(scope="session")
+def official_client():
+    """Runs a script with the services' own clients, and returns what it prints."""
+    script = [TESTBED / "cloud-tools"]
+    if subprocess.run([*script, "installed"], env=OWN_ENVIRONMENT).returncode != 0:
+        pytest.skip("the clients are missing; run: test/testbed/cloud-tools install")
+    python = subprocess.check_output([*script, "path"], env=OWN_ENVIRONMENT, text=True).strip()
+
+    def run(code):
+        env = {name: value for name, value in os.environ.items() if name not in ("LD_PRELOAD", "PYTHONPATH")}
+        return subprocess.check_output([python, "-Bc", code], env=env, text=True).strip()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    require_component("azure")
+    key = "dGVzdCBrZXkgZm9yIHRoZSBlbXVsYXRvcg=="
+    with running("cloud-tools", AZURE_PORT=free_ports(1)[0], AZURE_KEY=key) as url:
+        yield SimpleNamespace(url=url, key=key, connection=f"AccountName=lab;AccountKey={key};BlobEndpoint={url}")
 
 
 @pytest.fixture

@@ -38,13 +38,13 @@ def test_tenon_check_passes(any_store):
 
 
 def test_an_outside_component_passes_with_the_sdks_client(http, tmp_path):
-    shutil.copy(BUILD / "doubles/.libs/tenon_storage_gcs.so", tmp_path)
+    shutil.copy(BUILD / "doubles/.libs/tenon_storage_swift.so", tmp_path)
     http.put("a b", DATA[:100_000])
-    own = {"mca_base_component_path": f"{tmp_path}:SYSTEM_DEFAULT", "storage_gcs_endpoint": http.server}
-    uri = f"gs://{http.bucket}/top/a b"
+    own = {"mca_base_component_path": f"{tmp_path}:SYSTEM_DEFAULT", "storage_swift_endpoint": http.server}
+    uri = f"swift://{http.bucket}/top/a b"
     assert tenon.open(uri, "rb", tenon.Context(own)).read() == DATA[:100_000]
     options = [word for name, value in own.items() for word in ("--mca", name, value)]
-    said = subprocess.check_output([BINDIR / "tenon_check", "storage/gcs", "--uri", uri, *options], text=True)
+    said = subprocess.check_output([BINDIR / "tenon_check", "storage/swift", "--uri", uri, *options], text=True)
     assert "5 passed, 0 failed" in said
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from children import in_child
 from conftest import OWN_ENVIRONMENT, TESTBED
+from imitations import Web
 
 import tenon
 
@@ -255,3 +256,31 @@ def test_the_components_pass_their_checks(expected, component, sample):
     command = [TOOL.with_name("tenon_check"), f"table/{component}", "--uri", sample]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0 and " 0 failed" in done.stdout, done.stdout + done.stderr
+
+
+SCATTERED = """if True:
+    import h5py, numpy as np, pyarrow as pa
+    images = [bytes(it) for it in np.random.default_rng(0).integers(1000, 5000, 10_000).tolist()]
+    data = pa.table({"x": np.arange(10_000), "pair": [[it, it] for it in range(10_000)], "image": images})
+    for name, new in ("stream", pa.ipc.new_stream), ("file", pa.ipc.new_file):
+        with new(name, data.schema) as writer:
+            writer.write_table(data, max_chunksize=50)
+    with h5py.File("hdf5", "w") as file:
+        file.create_dataset("x", data=np.arange(10_000).repeat(400).reshape(-1, 400), chunks=(5, 400))"""
+
+
+def test_scattered_metadata_is_read_ahead_and_then_kept_on_the_node(directory, new_proxy):
+    conda(directory, "-c", SCATTERED)
+    web = Web(new_proxy())
+
+    def requests_to_open(name, member):
+        uri = web.put(name, (directory / name).read_bytes())
+        web.taken()
+        table, count = tenon.Table(uri, tenon.Context(), member=member), len(web.taken())
+        assert np.ravel(table[9999])[0] == 9999
+        return count
+
+    assert requests_to_open("stream", "x") < 100  # Of 200 batches, which differ in size.
+    for name, member in ("stream", "pair"), ("file", "pair"), ("hdf5", "x"):
+        assert requests_to_open(name, member) > 20 and requests_to_open(name, member) <= 3, name
+    assert requests_to_open("file", "x") <= 3

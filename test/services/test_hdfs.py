@@ -199,6 +199,29 @@ def test_a_gateway(hdfs, intercept, redirects):
     assert "tried" not in str(caught.value) and hdfs.everything() == {"d/donn\u00e9es": data, "x": b"other"}
 
 
+def test_a_gateway_with_a_path_and_a_password(hdfs, intercept, tmp_path, monkeypatch):
+    def guard(it):
+        if it.headers["authorization"] != "Basic " + base64.b64encode(b"ann:long word").decode():
+            return it.answer(401, "", {"www-authenticate": 'BASIC realm="application"'})
+        assert it.path.startswith("/gateway/lab/webhdfs/v1/") and "user.name" not in it.path
+        it.path = f"{it.path.removeprefix('/gateway/lab')}&user.name={SUPERUSER}"
+        return as_a_gateway(False)(it)
+
+    intercept(hdfs).inject("", guard, times=-1)
+    top, context = f"webhdfs://{hdfs.proxy.address}/gateway/lab/webhdfs/v1{hdfs.path}", hdfs.context()
+    monkeypatch.setenv("NETRC", str(netrc := tmp_path / "netrc"))
+    for text, cause in ("", "has none for it"), ("machine 127.0.0.1 login ann password other", "refuses the password"):
+        netrc.write_text(text)
+        with pytest.raises(PermissionError, match=cause):
+            storage.stat(top, context)
+    netrc.write_text('machine 127.0.0.1 login ann password "long word"')
+    for number in range(2):
+        with tenon.open(f"{top}/d/p{number}", "wb", context) as file:
+            file.write(bytes([number]) * 5)
+    assert tenon.Table(f"{top}/d/p*", context, dtype="u1")[[9, 0]].tolist() == [1, 0]
+    assert hdfs.everything() == {"d/p0": bytes(5), "d/p1": b"\1" * 5}
+
+
 def test_a_file_that_a_gateway_could_not_replace_comes_back(hdfs, intercept):
     hdfs.put("x", b"old")
     intercept(hdfs).inject("op=RENAME", as_a_gateway(False), times=2)

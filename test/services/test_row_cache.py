@@ -1,22 +1,16 @@
 """Rows that are asked for again, from files, services and servers."""
 
 import contextlib
-import io
-import os
 import tempfile
 
 import numpy as np
 import pytest
+from imitations import Web, saved
 
 import tenon
 
 ROWS = np.arange(400_000, dtype=np.int32).reshape(-1, 100)
 IDS = np.random.default_rng(0).integers(0, len(ROWS), 300)
-
-
-def saved(rows):
-    np.save(buffer := io.BytesIO(), rows)
-    return buffer.getvalue()
 
 
 def bytes_fetched(context, table):
@@ -27,10 +21,10 @@ def bytes_fetched(context, table):
 
 @pytest.mark.parametrize("parts", [1, 2])
 @pytest.mark.parametrize("any_store", ["s3", "hdfs", "http"], indirect=True)
-def test_by_the_third_epoch_no_row_is_fetched_and_a_change_is_still_an_error(any_store, parts):
+def test_with_no_cache_on_the_node_by_the_third_epoch_no_row_is_fetched_and_a_change_is_still_an_error(any_store, parts):
     for number, part in enumerate(np.split(ROWS, parts)):
         any_store.put(f"p{number}", saved(part))
-    context = any_store.context()
+    context = any_store.context(cache_base_size=0)
     table = tenon.Table([any_store.uri(f"p{number}") for number in range(parts)], context)
     fetched = [bytes_fetched(context, table) for _ in range(3)]
     assert fetched[1:] == [len(set(IDS)) * 400, 0] and context.counters()["table.cache_hits"] == len(IDS)
@@ -100,7 +94,7 @@ def test_a_change_to_any_part_of_a_served_table_is_an_error(s3, tmp_path):
     for number in range(3):
         s3.put(f"d/p{number}", saved(ROWS[number : number + 1]))
     parameters = {"transport": "tcp", "transport_base_key_file": tmp_path / "key"}
-    with tenon.transport.Server(s3.context(**parameters)) as server:
+    with tenon.transport.Server(s3.context(**parameters, cache_base_size=0)) as server:
         server.serve("t", s3.uri("d/p*"))
         server.start()
         table = tenon.Table(f"tenon://{server.address}/t", context := tenon.Context(parameters))
@@ -118,7 +112,7 @@ def test_ragged_rows_are_cached_and_every_file_under_them_is_checked(s3, changed
     files = {f"values{number}": saved(np.arange(4) + 4 * number) for number in range(3)}
     for name, data in {**files, "offsets": saved([0, 2, 2, 11, 12])}.items():
         s3.put(name, data)
-    table = tenon.RaggedTable(s3.uri("values*"), context := s3.context(), offsets=s3.uri("offsets"))
+    table = tenon.RaggedTable(s3.uri("values*"), context := s3.context(cache_base_size=0), offsets=s3.uri("offsets"))
     fetched = []
     for _ in range(3):
         offsets, values = table.gather([2, 1, 0, 2])
@@ -142,34 +136,12 @@ def test_joined_servers_are_cached(tmp_path):
         assert context.counters()["table.cache_hits"] == len(IDS)
 
 
-def test_a_full_spool_keeps_what_it_has(s3, tmp_path):
-    s3.put("t", saved(ROWS))
-    key = {"transport_base_key_file": tmp_path / "key", "table_base_cache": 0}
-    context = s3.context(**key, storage_base_spool_dir=tmp_path, table_base_spool="256k")
-    with tenon.transport.Server(context) as server:
-        server.serve("t", s3.uri("t"))
+def test_a_server_fetches_each_byte_of_an_object_once(new_proxy, tmp_path):
+    web, key = Web(new_proxy()), {"transport_base_key_file": tmp_path / "key", "table_base_cache": 0}
+    with tenon.transport.Server(tenon.Context(key)) as server:
+        server.serve("t", web.put("t", ROWS))
         server.start()
         table = tenon.Table(f"tenon://{server.address}/t", tenon.Context(key))
-        for ids in np.arange(500), IDS, np.arange(len(ROWS)):
-            assert np.array_equal(table[ids], ROWS[ids])
-        before = context.counters()["storage.bytes_read"]
-        assert np.array_equal(table[[499, 3000, 0]], ROWS[[499, 3000, 0]])
-        assert context.counters()["storage.bytes_read"] == before + 400
-
-
-@pytest.mark.parametrize("has_room", [True, False])
-def test_a_server_fetches_each_byte_of_an_object_once(s3, tmp_path, has_room):
-    s3.put("t", saved(ROWS))
-    key = {"transport_base_key_file": tmp_path / "key", "table_base_cache": 0}
-    context = s3.context(**key, storage_base_spool_dir=tmp_path / ("." if has_room else "absent"))
-    with tenon.transport.Server(context) as server:
-        server.serve("t", s3.uri("t"))
-        server.start()
-        table, before = tenon.Table(f"tenon://{server.address}/t", tenon.Context(key)), context.counters()
         for ids in [*np.split(IDS, 10), np.arange(len(ROWS)), IDS]:
             assert np.array_equal(table[ids], ROWS[ids])
-        assert not has_room or context.counters()["storage.bytes_read"] - before["storage.bytes_read"] == ROWS.nbytes
-        s3.put("t", saved(ROWS + 1))
-        with pytest.raises(tenon.ChangedError, match="restart the server"):
-            table[IDS]
-    assert os.listdir(tmp_path) == ["key"]
+    assert ROWS.nbytes < sum(web.sent) < ROWS.nbytes + 5000

@@ -29,6 +29,9 @@ class Rig:
         # Room for two objects, their next versions, and earlier ones that a forked child still has open.
         subprocess.run("ip link set lo up && mount -t tmpfs -o size=48m none small", shell=True, check=True)
         stack.callback(subprocess.run, ["umount", "-l", "small"])
+        Path("cache").mkdir()
+        subprocess.run("mount -t tmpfs -o size=64m none cache", shell=True, check=True)
+        stack.callback(subprocess.run, ["umount", "-l", "cache"])
         np.save("t.npy", workload.TABLE)
         for name, data in zip(["version0", "version1", "small/object", "small/killed"], workload.VERSIONS * 2):
             Path(name).write_bytes(data)
@@ -107,22 +110,46 @@ class Rig:
         time.sleep(0.3)
         self.start_minio()
 
-    def kill_a_writer(self):
+    def kill_at_work(self, *words):
         """Returns whether it was still at work."""
-        with subprocess.Popen([TENON, "cp", f"version{self.random.randrange(2)}", "small/killed"]) as writer:
-            time.sleep(self.random.uniform(0.005, 0.04))
+        with subprocess.Popen([TENON, *words]) as writer:
+            time.sleep(self.random.uniform(0.005, 0.06))
             writer.kill()
         assert writer.returncode in (0, -signal.SIGKILL)
         return writer.returncode != 0
 
-    def fill_the_disk(self):
-        with open("small/ballast", "wb", buffering=0) as ballast:
+    def kill_a_writer(self):
+        return self.kill_at_work("cp", f"version{self.random.randrange(2)}", "small/killed")
+
+    def fill_the_disk(self, disk="small"):
+        with open(f"{disk}/ballast", "wb", buffering=0) as ballast:
             for _ in range(2):  # Again, for what a replaced object has freed meanwhile.
                 with contextlib.suppress(OSError):
                     while ballast.write(bytes(1 << 20)):
                         pass
                 self.linger()
-        os.remove("small/ballast")
+        os.remove(f"{disk}/ballast")
+
+    def clean_the_cache(self):
+        """Returns whether it had any file."""
+        for path in (paths := list(Path("cache").glob("*/*"))):
+            with contextlib.suppress(FileNotFoundError):
+                size = path.stat().st_size
+                if self.random.random() < 0.4:
+                    path.unlink()
+                else:
+                    os.truncate(path, cut := self.random.randrange(size or 1))
+                    os.truncate(path, self.random.choice([cut, size]))
+        return paths != []
+
+    def kill_a_writer_of_the_cache(self):
+        subprocess.run([TENON, "cache", "clear"], check=True)
+        return self.kill_at_work("cache", "load", "s3://soak/t.npy")
+
+    def fill_the_cache(self):
+        had_files = self.clean_the_cache()
+        self.fill_the_disk("cache")
+        return had_files
 
     def exhaust_the_clients_descriptors(self):
         self.tell("hoard_descriptors", self.random.randrange(8))

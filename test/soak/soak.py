@@ -9,7 +9,8 @@ from pathlib import Path
 from rig import Rig
 
 FAULTS, SEED = int(os.environ.get("SOAK_FAULTS", 1100)), int(os.environ.get("SOAK_SEED", 1))
-DECK = [Rig.kill_s3, *[Rig.stop_a_server] * 4] + 8 * [
+HARMLESS = [Rig.clean_the_cache, Rig.kill_a_writer_of_the_cache, Rig.fill_the_cache]  # They must fail no gather.
+DECK = [Rig.kill_s3, *[Rig.stop_a_server] * 4, *HARMLESS * 4] + 8 * [
     Rig.kill_a_server, Rig.kill_a_writer, Rig.fill_the_disk, Rig.cut_connections,
     Rig.exhaust_the_clients_descriptors, Rig.exhaust_a_servers_descriptors]
 # What pools and the allocator may still add after the first quarter of the run.
@@ -41,7 +42,8 @@ def isolate(monkeypatch, home):
     settings = {"S3_TOOLS": os.environ.get("S3_TOOLS", tools), "HOME": home, "PATH": os.environ["PATH"] + ":/usr/sbin",
                 "AWS_ACCESS_KEY_ID": "testkey", "AWS_SECRET_ACCESS_KEY": "testsecret",
                 "AWS_EC2_METADATA_DISABLED": "true", "TENON_MCA_transport_base_rendezvous_dir": home / "rendezvous",
-                "TENON_MCA_transport_base_job": "soak", **KEEP_LITTLE}
+                "TENON_MCA_transport_base_job": "soak", "TENON_MCA_cache": "memory",
+                "TENON_MCA_cache_memory_dir": home / "cache", "TENON_MCA_cache_base_size": "30m", **KEEP_LITTLE}
     for name, value in settings.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(home)
@@ -63,13 +65,14 @@ def test_the_promises_hold_under_faults(tmp_path, monkeypatch):
             has_hit = fault(rig)
             before, counts = counts, rig.tell("recover")
             rig.require_health()
+            assert fault not in HARMLESS or counts.get("gather_from_s3") == before.get("gather_from_s3"), fault
             injected[fault.__name__] += 1
             felt[fault.__name__] += has_hit or counts.get("failed") != before.get("failed")
         late = usage_at_rest(rig)
         assert sorted(os.listdir("small")) == ["killed", "object"]
 
     print(f"\n{FAULTS} faults, seed {SEED}; calls: {counts}", f"early: {early}", f"late:  {late}", sep="\n")
-    print(*(f"{name}: {count}, of which {felt[name]} broke a call" for name, count in injected.items()), sep="\n")
+    print(*(f"{name}: {count}, of which {felt[name]} were felt" for name, count in injected.items()), sep="\n")
     for who in late:
         assert [what for what, more in SLACK.items() if late[who][what] > early[who][what] + more] == [], who
     assert all(felt[name] for name, count in injected.items() if count >= 20)

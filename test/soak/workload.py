@@ -60,6 +60,7 @@ class Activities:
         self._context = context()
         self._local = [tenon.Table("t.npy", context(io=name)) for name in ("", "^uring", "posix")]
         self._served = [tenon.Table("tenon:///t", context(transport=name)) for name in ("tcp", "shm")]
+        self._remote = tenon.Table("s3://soak/t.npy", context())
         self._file = os.open("t.npy", os.O_RDONLY)
 
     def gather_from_disk(self):
@@ -71,6 +72,9 @@ class Activities:
 
     def gather_over_shm(self):
         gather(self._served[1])
+
+    def gather_from_s3(self):
+        gather(self._remote, random.choice([10, 3000]))
 
     def start_afresh(self):
         gather(tenon.Table(random.choice(["t.npy", "tenon:///t", "s3://soak/t.npy"]), context()), 30)
@@ -86,7 +90,7 @@ class Activities:
             signal.alarm(PATIENCE // 2)
             faulthandler.register(signal.SIGALRM, chain=True)
             try:
-                for table in (random.choice(self._local), random.choice(self._served)):
+                for table in (random.choice(self._local), random.choice(self._served), self._remote):
                     gather(table, 300)
                 os._exit(0)
             except EXCUSABLE:
@@ -128,6 +132,7 @@ class Workload:
             with self._changed:
                 self._busy -= 1
                 self._counts["failed" if failure else "verified"] += 1
+                self._counts[name] += failure is not None
                 self._last_error[name] = failure
                 self._good_since[name] = self._good_since[name] if failure else start
                 self._changed.notify_all()
@@ -140,7 +145,7 @@ class Workload:
                 raise TimeoutError(f"it hangs, or does not recover: {self._last_error}")
 
     def recover(self):
-        """Returns the counts once each activity has succeeded anew."""
+        """Returns the counts, with each activity's failures, once each has succeeded anew."""
         self._running.set()
         now = time.monotonic()
         self._wait_for(lambda: min(self._good_since.values()) > now)

@@ -151,6 +151,10 @@ tenon_error* tenon_table_gather_async(const tenon_table* table, const int64_t* i
   });
 }
 
+tenon_error* tenon_table_prefetch(const tenon_table* table, const int64_t* ids, size_t count, tenon_request** request) {
+  return c::create(request, [&] { return required(table, "table")->value.prefetch(array_at(ids, count, "ids")); });
+}
+
 tenon_error* tenon_table_gather_ids(const tenon_table* table, const tenon_ids* ids, const tenon_buffer* out) {
   return guarded([&] {
     const auto [buffer, stream] = to_output(out);

@@ -2,6 +2,7 @@ bin_PROGRAMS += bin/tenon
 bin_tenon_SOURCES = \
   %D%/advice.cpp \
   %D%/attributes.cpp %D%/attributes.hpp \
+  %D%/cache.cpp %D%/cache.hpp \
   %D%/copy.cpp \
   %D%/describe.cpp %D%/describe.hpp \
   %D%/destination.cpp %D%/destination.hpp \

@@ -7,6 +7,7 @@
 #include "base/os/standard_streams.hpp"
 #include "base/output/output.hpp"
 #include "base/params/value.hpp"
+#include "utils/tenon/cache.hpp"
 #include "utils/tenon/describe.hpp"
 #include "utils/tenon/destination.hpp"
 #include "utils/tenon/gather.hpp"
@@ -306,6 +307,33 @@ void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
   });
 }
 
+/// Returns its own commands.
+std::vector<CLI::App*> add_cache(CLI::App& app, GatherOptions& options, Action& action) {
+  CLI::App& command = *app.add_subcommand("cache", "List, load or clear this user's cache on this node");
+  command.require_subcommand(1);
+  const auto does = [&action](auto function) {
+    action = [function](const Context& context) {
+      function(context);
+      return true;
+    };
+  };
+  CLI::App& list = *command.add_subcommand("list", "Say where it lies, and what it holds");
+  auto* const json = list.add_flag("--json")->description("For scripts");
+  list.callback([=] { does(std::bind(list_cache, std::placeholders::_1, !json->empty())); });
+  CLI::App& load = *command.add_subcommand("load", "Fetch a table now, so that jobs need not");
+  load.add_option("SOURCE", options.sources, "URIs or patterns")->required()->type_name("");
+  load.add_option("--member", options.opening.member, "Only this array")->option_text("NAME");
+  add_format(load, options.opening.format);
+  load.callback([=, layout = add_layout(load), &options] {
+    options.opening.layout = layout();
+    does(std::bind(load_cache, std::placeholders::_1, options.sources, options.opening));
+  });
+  command.add_subcommand("clear", "Remove all of it. Running jobs fetch their rows again")->callback([=] {
+    does(clear_cache);
+  });
+  return command.get_subcommands({});
+}
+
 void add_object_commands(CLI::App& app, ObjectOptions& options, Action& action) {
   const auto add = [&](const char* name, auto* function, const char* summary, const char* names, const char* help) {
     CLI::App* const command = app.add_subcommand(name, summary);
@@ -363,6 +391,7 @@ int run_tool(int argc, const char* const* argv) {
   add_gather(app, gather_options, action);
   add_describe(app, describe_options, action);
   add_object_commands(app, object_options, action);
+  std::vector<CLI::App*> places = add_cache(app, gather_options, action);
   add_serve(app, serve_options, action);
   const CLI::App* const run_command = add_run(app, run_options);
   add_ping(app, action);
@@ -372,7 +401,7 @@ int run_tool(int argc, const char* const* argv) {
   Parameters before;
   Parameters parameters;
   bool stats = false;
-  std::vector<CLI::App*> places = app.get_subcommands({});
+  std::ranges::copy(app.get_subcommands({}), std::back_inserter(places));
   places.push_back(&app);
   for (CLI::App* const place : places) {
     detail::add_mca_option(*place, place == &app ? before : parameters);

@@ -5,6 +5,7 @@ noinst_LTLIBRARIES += %D%/libsuites.la
   %D%/sample_rows.hpp \
   %D%/scratch.hpp \
   %D%/suites/accelerator.cpp \
+  %D%/suites/cache.cpp \
   %D%/suites/io.cpp \
   %D%/suites/storage.cpp \
   %D%/suites/table.cpp \

@@ -45,6 +45,7 @@ struct Check {
 using Suite = std::span<const Check>;
 
 Suite accelerator_suite();
+Suite cache_suite();
 Suite io_suite();
 Suite storage_suite();
 Suite table_suite();

@@ -32,6 +32,7 @@ class Cluster {
       : client_(&client), name_nodes_(std::move(name_nodes)), login_(client, std::move(login)) {}
 
   [[nodiscard]] const http::Client& client() const { return *client_; }
+  [[nodiscard]] const std::string& address() const { return name_nodes_.front(); }
   [[nodiscard]] bool shares_a_name_node_with(const Cluster& other) const;
 
   /// One attempt: it throws a `http::Failure` unless the call succeeds. Each NameNode is tried until one is active.

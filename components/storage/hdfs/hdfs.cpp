@@ -59,6 +59,7 @@ class HdfsInput final : public Input {
 
   [[nodiscard]] std::uint64_t size() const override { return opened_.size; }
   [[nodiscard]] std::string version() const override { return opened_.version; }
+  [[nodiscard]] std::string address() const override { return path_.address(); }
 
   void read(std::uint64_t offset, std::span<std::byte> into) const override {
     http::Attempts attempts = path_.attempts("read");
@@ -134,13 +135,15 @@ class Hdfs final : public storage::Component {
     return umask_;
   }
 
-  hdfs::Path path(const Uri& uri) {
-    const std::string address = uri.scheme + "://" + uri.authority;
+  hdfs::Path path(Uri uri) {
+    const std::string gateway = hdfs::take_gateway_path(uri);
+    const std::string address = uri.scheme + "://" + uri.authority + gateway;
     if (const std::scoped_lock lock(mutex_); clusters_.contains(address)) {
       return {clusters_.at(address), uri};
     }
     const hdfs::Login::Settings login{get(user).empty() ? login_name() : get(user), get(token), get(token_file)};
-    const auto fresh = std::make_shared<hdfs::Cluster>(client_, hdfs::find_name_nodes(uri, get(conf_dir)), login);
+    const auto fresh =
+        std::make_shared<hdfs::Cluster>(client_, hdfs::find_name_nodes(uri, gateway, get(conf_dir)), login);
     const std::scoped_lock lock(mutex_);
     return {clusters_.try_emplace(address, fresh).first->second, uri};
   }

@@ -1,6 +1,7 @@
 #include "login.hpp"
 
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/http/netrc.hpp>
 #include <tenon/sdk/text.hpp>
 
 #include "answers.hpp"
@@ -10,9 +11,12 @@ namespace {
 
 constexpr std::size_t max_token_size = 64U << 10U;
 
-bool asks_for_spnego(const http::Response& response) {
-  return response.status == 401 &&
-         sdk::lower(response.header("www-authenticate")).find("negotiate") != std::string::npos;
+bool asks_for(const http::Response& response, std::string_view login) {
+  return response.status == 401 && sdk::lower(response.header("www-authenticate")).find(login) != std::string::npos;
+}
+
+http::Credentials password_for(const http::Request& request) {
+  return http::netrc_login(http::Url::parse(request.url).value_or(http::Url()).name());
 }
 
 /// A NameNode and HttpFS word it differently. A standby refuses every token.
@@ -50,10 +54,24 @@ std::string Login::own_token() const {
 
 bool Login::can_replace_token(const http::Response& refusal) const { return needs_kerberos_ && refuses_token(refusal); }
 
+http::Response Login::send_with_password(http::Request& request) const {
+  request.credentials = password_for(request);
+  request.secrets = {request.credentials.password};
+  request.role = "the gateway";
+  http::Response response = client_->send(request);
+  if (response.status == 401) {
+    http::Failure failure = http::refusal(request, response);
+    failure.text += request.credentials.password.empty() ? "; it wants a password, and ~/.netrc has none for it"
+                                                         : "; it refuses the password in ~/.netrc";
+    throw failure;
+  }
+  return response;
+}
+
 http::Response Login::negotiate(http::Request& request) const {
   request.credentials.negotiate = http::Client::has_spnego();
   http::Response response = client_->send(request);
-  if (asks_for_spnego(response)) {
+  if (asks_for(response, "negotiate")) {
     http::Failure failure = http::refusal(request, response);
     failure.text += http::Client::has_spnego() ? "; it wants Kerberos, and no ticket served: run kinit"
                                                : "; it wants Kerberos, which this libcurl was built without";
@@ -89,12 +107,19 @@ http::Response Login::send(const std::string& name_node, http::Request& request)
     add_token(request, token);
     return client_->send(request);
   }
-  if (!needs_kerberos_) {
+  if (!needs_kerberos_ && !needs_password_) {
     request.url += "&user.name=" + http::encode(settings_.user);
-    if (http::Response response = client_->send(request); !asks_for_spnego(response)) {
+    http::Response response = client_->send(request);
+    if (asks_for(response, "basic") && (!asks_for(response, "negotiate") || !password_for(request).password.empty())) {
+      needs_password_ = true;
+    } else if (asks_for(response, "negotiate")) {
+      needs_kerberos_ = true;
+    } else {
       return response;
     }
-    needs_kerberos_ = true;
+  }
+  if (needs_password_) {
+    return send_with_password(request = bare);
   }
   std::string token = own_token();
   if (!token.empty()) {

@@ -11,8 +11,9 @@
 
 namespace tenon::storage::hdfs {
 
-/// The user's token serves if there is one. Otherwise the user's name does, until a NameNode asks for Kerberos. Then
-/// one login with SPNEGO gets a token for all later requests, a forked child's too.
+/// The user's token serves if there is one. Otherwise the user's name does, until a gateway asks for the password in
+/// ~/.netrc, or a NameNode for Kerberos. One login with SPNEGO gets a token for all later requests, a forked child's
+/// too.
 class Login {
  public:
   struct Settings {
@@ -34,10 +35,12 @@ class Login {
   [[nodiscard]] std::string own_token() const;
   /// One that is not `stale`. Empty if the service gives none.
   std::string fetch_token(const std::string& name_node, const std::string& stale);
+  [[nodiscard]] http::Response send_with_password(http::Request& request) const;
   [[nodiscard]] http::Response negotiate(http::Request& request) const;
 
   const http::Client* client_;
   Settings settings_;
+  std::atomic<bool> needs_password_ = false;
   std::atomic<bool> needs_kerberos_ = false;
   std::atomic<bool> gets_tokens_ = true;
   mutable sdk::ForkSafeMutex mutex_;

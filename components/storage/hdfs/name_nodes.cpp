@@ -9,6 +9,7 @@
 #include <tenon/sdk/http/url.hpp>
 #include <tenon/sdk/text.hpp>
 
+#include "escaping.hpp"
 #include "hadoop_conf.hpp"
 
 namespace tenon::storage::hdfs {
@@ -112,9 +113,22 @@ Addresses as_origins(const Uri& uri, Addresses addresses, bool tls) {
 
 }  // namespace
 
-std::vector<std::string> find_name_nodes(const Uri& uri, std::string conf_dir) {
+std::string take_gateway_path(Uri& uri) {
+  const std::size_t root = (uri.path + '/').find(std::string(api_root) + '/');
+  if (uri.scheme == "hdfs" || uri.authority.empty() || root == std::string::npos) {
+    return "";
+  }
+  const std::string gateway = http::plain_path({.text = uri.text, .path = uri.path.substr(0, root)});
+  uri.path.erase(0, root + api_root.size());
+  return gateway.empty() ? "" : '/' + http::encode(gateway, "/");
+}
+
+std::vector<std::string> find_name_nodes(const Uri& uri, const std::string& gateway, std::string conf_dir) {
   if (uri.authority.find('@') != std::string::npos) {
-    throw unusable(uri, "a login does not go into the URI; see storage_hdfs_user and storage_hdfs_token");
+    throw unusable(uri, "a login does not go into the URI; see storage_hdfs_user, storage_hdfs_token and ~/.netrc");
+  }
+  if (!gateway.empty()) {
+    return {as_origins(uri, {uri.authority}, uri.scheme == "swebhdfs").front() + gateway};
   }
   const bool is_rpc = uri.scheme == "hdfs";
   Addresses direct;

@@ -8,8 +8,11 @@
 
 namespace tenon::storage::hdfs {
 
-/// Origins such as "http://nn1:9870", in the order in which to try them. An empty `conf_dir` means Hadoop's usual one.
+/// Removes what leads to the API from a path such as /gateway/lab/webhdfs/v1/data/x, and returns "/gateway/lab".
+std::string take_gateway_path(Uri& uri);
+
+/// URLs such as "http://nn1:9870", in the order in which to try them. An empty `conf_dir` means Hadoop's usual one.
 /// Throws if there is none.
-std::vector<std::string> find_name_nodes(const Uri& uri, std::string conf_dir);
+std::vector<std::string> find_name_nodes(const Uri& uri, const std::string& gateway, std::string conf_dir);
 
 }  // namespace tenon::storage::hdfs

@@ -22,6 +22,7 @@ class Path {
   /// Messages about it still name this one.
   [[nodiscard]] Path sibling(const std::string& name) const;
 
+  [[nodiscard]] std::string address() const { return cluster_->address() + path_; }
   [[nodiscard]] const http::Client& client() const { return cluster_->client(); }
   [[nodiscard]] http::Attempts attempts(std::string_view verb) const { return client().attempts(verb, uri_); }
   http::Response send(http::Attempts& attempts, const Call& call) const {

@@ -3,10 +3,7 @@ noinst_LTLIBRARIES += dso/tenon_storage_s3.la
 dso_tenon_storage_s3_la_SOURCES = \
   %D%/call_headers.cpp %D%/call_headers.hpp \
   %D%/chain.cpp %D%/chain.hpp \
-  %D%/command.cpp %D%/command.hpp \
   %D%/ec2.hpp \
-  %D%/key_cache.cpp %D%/key_cache.hpp \
-  %D%/keys.cpp %D%/keys.hpp \
   %D%/listing.cpp %D%/listing.hpp \
   %D%/metadata.cpp %D%/metadata.hpp \
   %D%/part_sizes.hpp \

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/http/command.hpp>
 #include <tenon/sdk/system.hpp>
 #include <tenon/sdk/text.hpp>
 
-#include "command.hpp"
 #include "profile.hpp"
 
 namespace tenon::storage::s3 {
@@ -116,7 +116,7 @@ class Chain {
   [[nodiscard]] Keys run_process(const std::string& line, const std::string& origin) const {
     std::vector<std::string> words;
     try {
-      words = split_command(line);
+      words = http::split_command(line);
     } catch (const Error& error) {
       refuse(fmt::format("the credential_process of {}: {}", origin, error.what()));
     }

@@ -33,10 +33,11 @@ Page fetch(const Service& service, const Object& directory, std::string_view ver
     page.entries.push_back({.name = name.substr(0, name.rfind('/')), .kind = Kind::directory});
   }
   for (const pugi::xml_node item : result.children("Contents")) {
-    Entry entry{.name = name_of(item.child_value("Key")),
-                .size = item.child("Size").text().as_ullong(),
-                .modified = parse_time(item.child_value("LastModified")).value_or(Time()).time_since_epoch(),
-                .version = item.child_value("ETag")};
+    Entry entry{
+        .name = name_of(item.child_value("Key")),
+        .size = item.child("Size").text().as_ullong(),
+        .modified = http::parse_time(item.child_value("LastModified")).value_or(http::Time()).time_since_epoch(),
+        .version = item.child_value("ETag")};
     page.has_marker |= entry.name.empty();
     // A marker that holds data is listed, so that nothing passes over it in silence.
     if (!entry.name.empty() || entry.size != 0) {

@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/http/command.hpp>
 #include <tenon/sdk/text.hpp>
 
-#include "command.hpp"
 #include "ec2.hpp"
 #include "profile.hpp"
 #include "signature.hpp"
@@ -28,7 +28,7 @@ Keys keys_in(Field field, const std::string& origin) {
   Keys keys{.id = field("AccessKeyId"),
             .secret = field("SecretAccessKey"),
             .token = first_of({field("SessionToken"), field("Token")}),
-            .expiry = parse_time(expiry),
+            .expiry = http::parse_time(expiry),
             .origin = origin,
             .kind = Keys::Kind::fetched};
   if (keys.id.empty() || keys.secret.empty() || (!expiry.empty() && !keys.expiry)) {
@@ -102,7 +102,7 @@ http::Headers session_headers(const http::Client& client, http::Request& for_tok
 Keys Providers::from_command(std::vector<std::string> words, const std::string& origin) const {
   std::string output;
   try {
-    output = run_command(std::move(words), client_->timeout() * command_patience);
+    output = http::run_command(std::move(words), client_->timeout() * command_patience);
   } catch (const Error& error) {
     const bool is_own = error.code() == Code::interrupted || error.code() == Code::timed_out;
     throw Error(is_own ? error.code() : Code::permission_denied,

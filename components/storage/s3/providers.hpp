@@ -2,17 +2,19 @@
 #pragma once
 
 #include <tenon/sdk/http/client.hpp>
+#include <tenon/sdk/http/keys.hpp>
 #include <tenon/sdk/http/url.hpp>
 
-#include "keys.hpp"
 #include "shared_files.hpp"
 
 namespace tenon::storage::s3 {
 
+using http::Keys;
+
 /// Each throws an `Error` that names the cause and shows no secret.
 class Providers {
  public:
-  Providers(const http::Client& client, ServiceClock& clock) : client_(&client), clock_(&clock) {}
+  Providers(const http::Client& client, http::ServiceClock& clock) : client_(&client), clock_(&clock) {}
 
   /// From a program that prints what a `credential_process` must.
   [[nodiscard]] Keys from_command(std::vector<std::string> words, const std::string& origin) const;
@@ -31,7 +33,7 @@ class Providers {
 
  private:
   const http::Client* client_;
-  ServiceClock* clock_;
+  http::ServiceClock* clock_;
 };
 
 /// It is read for each use, since Kubernetes replaces it.

@@ -1,4 +1,5 @@
 // Amazon S3, and the object stores that speak its protocol.
+#include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/http/download.hpp>
 #include <tenon/sdk/http/parts.hpp>
 #include <tenon/sdk/threads.hpp>
@@ -96,7 +97,8 @@ class S3 final : public storage::Component {
     const auto get = [this, object](http::Headers headers, http::Receiver receiver) {
       service_.send(object, {.headers = std::move(headers), .receiver = std::move(receiver)});
     };
-    return std::make_unique<http::RangedInput>(service_.client(), uri.text, version_of(object, *head), get);
+    return std::make_unique<http::RangedInput>(service_.client(), uri.text, version_of(object, *head), get,
+                                               sdk::pack(service_.endpoint(object.bucket), object.bucket, object.key));
   }
 
   Entry stat(const Uri& uri) override {

@@ -181,7 +181,7 @@ Service::Service(const Context& context, const std::string& component, Choices c
             return choices_.anonymous ? Keys{.origin = "storage_s3_anonymous is set"}
                                       : find_keys(Providers(client_, clock_), choices_.profile, choices_.region);
           },
-          clock_, client_.log()) {}
+          clock_, client_) {}
 
 Service::Route Service::route_to(const std::string& bucket) const {
   Routes& routes = routes_.get();

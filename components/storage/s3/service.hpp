@@ -10,9 +10,8 @@
 
 #include <tenon/sdk/http/client.hpp>
 #include <tenon/sdk/http/extra_headers.hpp>
+#include <tenon/sdk/http/key_cache.hpp>
 #include <tenon/sdk/http/url.hpp>
-
-#include "key_cache.hpp"
 
 namespace tenon::storage::s3 {
 
@@ -76,6 +75,7 @@ class Service {
   /// The object's headers, or nothing if it is not there.
   [[nodiscard]] std::optional<http::Response> head(const Object& object, std::string_view verb) const;
 
+  [[nodiscard]] std::string endpoint(const std::string& bucket) const { return route_to(bucket).endpoint; }
   /// It is known once the bucket has answered anything.
   [[nodiscard]] Vendor vendor(const std::string& bucket) const { return route_to(bucket).vendor; }
   /// True once for each bucket and kind of upload, unless the vendor is known to obey `If-None-Match`.
@@ -106,8 +106,8 @@ class Service {
 
   Choices choices_;
   http::Client client_;
-  mutable ServiceClock clock_;
-  mutable KeyCache keys_;
+  mutable http::ServiceClock clock_;
+  mutable http::KeyCache keys_;
   mutable sdk::PerProcess<Routes> routes_;
 };
 

@@ -4,11 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include <tenon/sdk/http/keys.hpp>
 #include <tenon/sdk/http/message.hpp>
 
-#include "keys.hpp"
-
 namespace tenon::storage::s3 {
+
+using http::Keys;
+using http::Time;
 
 struct Scope {
   std::string service = "s3";

@@ -145,8 +145,22 @@ class ColumnReader {
         }
       }
     }
-    return !length || level.has_one_length || offsets_rise_by(level, *length) ? length.value_or(0)
+    return !length || level.has_one_length || all_have_length(level, *length) ? length.value_or(0)
                                                                               : std::optional<std::uint64_t>();
+  }
+
+  /// It takes a request for each batch, so the node's cache keeps the answer.
+  [[nodiscard]] bool all_have_length(const Level& level, std::uint64_t length) const {
+    const storage::Reader& file = *location_->file;
+    const std::string topic = fmt::format("lengths of array {}", level.node);
+    if (const auto known = file.allows_caching() ? file.recall(topic) : std::nullopt) {
+      return *known == "equal";
+    }
+    const bool are_equal = offsets_rise_by(level, length);
+    if (file.allows_caching() && location_->use != Use::listing) {
+      file.remember(topic, are_equal ? "equal" : "different");
+    }
+    return are_equal;
   }
 
   [[nodiscard]] bool offsets_rise_by(const Level& level, std::uint64_t step) const {

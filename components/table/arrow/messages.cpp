@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/header_reader.hpp>
+
+#include "guesses.hpp"
 
 namespace tenon::table::arrow {
 namespace {
@@ -17,7 +18,6 @@ namespace {
 constexpr std::string_view file_magic = "ARROW1";
 constexpr std::uint32_t continuation = 0xFFFFFFFF;
 constexpr std::uint64_t prefix_bytes = 8;  // That marker, and the size of the metadata.
-constexpr std::size_t most_ahead = 256;
 constexpr std::uint64_t most_bytes_ahead = 64U << 10U;
 
 [[noreturn]] void damaged(std::uint64_t offset) {
@@ -45,55 +45,18 @@ std::vector<To> copy_of(const flatbuffers::Vector<From>* items) {
   return copy;
 }
 
-/// A table may have ten thousand batches, and each read of a service takes a round trip. So they are read ahead.
-class Messages {
- public:
-  Messages(const storage::Reader& file, std::string_view head) : file_(&file), ahead_{{0, std::string(head)}} {}
-
-  [[nodiscard]] bool has_ahead(std::uint64_t offset) const { return ahead_.contains(offset); }
-
-  /// Reads `size` bytes at each of `offsets`, side by side.
-  void read_ahead(std::span<const std::uint64_t> offsets, std::uint64_t size) {
-    ahead_.clear();
-    std::vector<io::Read> ranges;
-    for (const std::uint64_t offset : offsets) {
-      if (offset < file_->size() && !has_ahead(offset)) {
-        std::string& bytes = ahead_[offset];
-        bytes.resize(std::min({size, most_bytes_ahead, file_->size() - offset}));
-        ranges.push_back({offset, std::as_writable_bytes(std::span(bytes))});
-      }
-    }
-    file_->read(ranges);
+/// Of the message at `offset`. It is empty at the end of a stream.
+std::string metadata_at(HeaderReader& reader, std::uint64_t offset) {
+  if (!sdk::lies_within(reader.file().size(), offset, prefix_bytes)) {
+    damaged(offset);
   }
-
-  /// Of the message at `offset`. It is empty at the end of a stream.
-  std::string metadata(std::uint64_t offset) {
-    std::array<std::uint32_t, 2> prefix{};
-    std::memcpy(prefix.data(), read(offset, prefix_bytes).data(), prefix_bytes);
-    if (prefix[0] != continuation || prefix[1] > max_message_bytes) {
-      damaged(offset);
-    }
-    const std::string message = read(offset, prefix_bytes + prefix[1]);
-    file_->depend_on(offset, message);
-    return message.substr(prefix_bytes);
+  const auto [marker, size] = reader.number<std::array<std::uint32_t, 2>>(offset);
+  if (marker != continuation || size > max_message_bytes ||
+      !sdk::lies_within(reader.file().size(), offset, prefix_bytes + size)) {
+    damaged(offset);
   }
-
- private:
-  std::string read(std::uint64_t offset, std::uint64_t size) {
-    if (!sdk::lies_within(file_->size(), offset, size)) {
-      damaged(offset);
-    }
-    std::string& bytes = ahead_[offset];
-    if (bytes.size() < size) {
-      bytes.resize(size);
-      file_->read(offset, std::as_writable_bytes(std::span(bytes)));
-    }
-    return bytes.substr(0, size);
-  }
-
-  const storage::Reader* file_;
-  std::map<std::uint64_t, std::string> ahead_;
-};
+  return reader.read(offset, prefix_bytes + size).substr(prefix_bytes);
+}
 
 /// Adds the message at `offset` if it is a record batch, and returns its whole size.
 std::uint64_t add_message(const std::string& metadata, std::uint64_t offset, std::uint64_t file_size,
@@ -128,26 +91,23 @@ std::uint64_t add_message(const std::string& metadata, std::uint64_t offset, std
   return body + message.body_size() - offset;
 }
 
-/// Only a message says where the next one is. But after two of one size, those that follow mostly have it too.
+/// Only a message says where the next one is, and a table may have ten thousand. So their places are guessed.
 Contents read_stream(const storage::Reader& file, std::string_view head) {
-  Messages messages(file, head);
-  Contents contents{true, read_schema(verified<ipc::Message>(messages.metadata(0), 0).header_as_Schema()), {}, false};
-  std::size_t alike = 0;
-  for (std::uint64_t offset = 0, last_size = 0; offset != file.size();) {
-    const std::string metadata = messages.metadata(offset);
+  HeaderReader reader(file, head);
+  Contents contents{true, read_schema(verified<ipc::Message>(metadata_at(reader, 0), 0).header_as_Schema()), {}, false};
+  std::vector<std::uint64_t> sizes;
+  for (std::uint64_t offset = 0; offset != file.size();) {
+    const std::string metadata = metadata_at(reader, offset);
     if (metadata.empty()) {
       contents.is_closed = true;
       break;
     }
     const std::uint64_t size = add_message(metadata, offset, file.size(), contents);
-    alike = std::exchange(last_size, size) == size ? alike + 1 : 0;
+    sizes.insert(sizes.end(), offset == 0 ? 0 : 1, size);
     offset += size;
-    if (!messages.has_ahead(offset)) {
-      std::vector<std::uint64_t> guesses;
-      for (std::size_t i = 0; i <= std::min(4 * alike, most_ahead); ++i) {
-        guesses.push_back(offset + i * size);
-      }
-      messages.read_ahead(guesses, prefix_bytes + metadata.size());
+    if (offset != file.size() && !reader.has(offset, prefix_bytes)) {
+      const io::ByteRange next{offset, std::min(prefix_bytes + metadata.size(), most_bytes_ahead)};
+      reader.read_ahead(guess_messages(next, sizes, file.file() == nullptr));
     }
   }
   return contents;
@@ -155,24 +115,25 @@ Contents read_stream(const storage::Reader& file, std::string_view head) {
 
 /// It ends in a footer, the size of that, and the magic again.
 Contents read_file(const storage::Reader& file, std::string_view head) {
-  HeaderReader tail(file, head);
+  HeaderReader reader(file, head);
   const std::uint64_t end = file.size() - std::min(file.size(), sizeof(std::uint32_t) + file_magic.size());
-  const auto size = tail.number<std::uint32_t>(end);
-  if (tail.read(end + sizeof size, file_magic.size()) != file_magic || size > std::min(end, max_message_bytes)) {
+  const auto size = reader.number<std::uint32_t>(end);
+  if (reader.read(end + sizeof size, file_magic.size()) != file_magic || size > std::min(end, max_message_bytes)) {
     refuse("it is truncated, or its writer was not closed: it lacks the footer of an Arrow file");
   }
-  const std::string bytes = tail.read(end - size, size);
+  const std::string bytes = reader.read(end - size, size);
   const auto& footer = verified<ipc::Footer>(bytes, end - size);
   Contents contents{false, read_schema(footer.schema()), {}};
-  Messages messages(file, head);
   const auto blocks = copy_of<ipc::Block>(footer.batches());
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    if (!messages.has_ahead(blocks[i].offset())) {
-      std::vector<std::uint64_t> offsets(std::min(most_ahead, blocks.size() - i));
-      std::ranges::transform(std::span(blocks).subspan(i, offsets.size()), offsets.begin(), &ipc::Block::offset);
-      messages.read_ahead(offsets, blocks[i].metadata_size());
+    if (!reader.has(blocks[i].offset(), prefix_bytes)) {
+      std::vector<io::ByteRange> ranges;
+      for (const ipc::Block& block : std::span(blocks).subspan(i, std::min(most_ahead, blocks.size() - i))) {
+        ranges.push_back({block.offset(), std::min<std::uint64_t>(block.metadata_size(), most_bytes_ahead)});
+      }
+      reader.read_ahead(ranges);
     }
-    add_message(messages.metadata(blocks[i].offset()), blocks[i].offset(), file.size(), contents);
+    add_message(metadata_at(reader, blocks[i].offset()), blocks[i].offset(), file.size(), contents);
   }
   return contents;
 }

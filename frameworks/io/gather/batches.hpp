@@ -64,6 +64,9 @@ struct RangeBatch {
   [[nodiscard]] static std::uint64_t size_of(const Read& item) { return item.into.size(); }
 
   void locate(std::span<const Read> items, const Visitor& visit) const { layout->locate_ranges(items, columns, visit); }
+  void locate(std::size_t first, std::size_t last, const Visitor& visit) const {
+    locate(ranges.subspan(first, last - first), visit);
+  }
 };
 
 }  // namespace tenon::io

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include <tenon/io/executor.hpp>
 #include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/recurrence.hpp>
+#include <tenon/trace/account.hpp>
 
 #include "frameworks/io/gather/batches.hpp"
 #include "frameworks/io/gather/huge_pages.hpp"
@@ -13,6 +15,7 @@
 #include "frameworks/io/gather/planned_reads.hpp"
 #include "frameworks/io/gather/radix_sort.hpp"
 #include "frameworks/io/gather/residency.hpp"
+#include "frameworks/io/mirror/mirror.hpp"
 #include "frameworks/io/params.hpp"
 
 namespace tenon::io {
@@ -32,6 +35,9 @@ constexpr std::size_t rows_per_block = 512;  // Their targets stay in the proces
 constexpr std::size_t least_block = 8U << 10U;
 constexpr std::size_t sink_stretch = 32U << 10U;
 constexpr std::size_t sink_window = 32U << 20U;
+
+// One for all tables, since `fork` waits for each.
+sdk::ForkSafeMutex& copies_mutex = *new sdk::ForkSafeMutex;
 
 template <class Item>
 std::span<const Item> share_of(std::span<const Item> items, std::size_t share, std::size_t shares) {
@@ -74,7 +80,9 @@ class Executor::State {
   template <class Batch>
   void run(const Batch& batch, UsedChunks& used) {
     if (engine_ == nullptr) {
-      read_all(batch, used, Method::buffered);
+      if (!with_copies([&](Copies& copies) { prepare(copies, batch).run_checked(batch); })) {
+        read_all(batch, used, Method::buffered);
+      }
       return;
     }
     // What the kernel has read ahead is resident, but only further reads keep it going.
@@ -117,6 +125,38 @@ class Executor::State {
     count_copied(batch.size(), batch.bytes());
   }
 
+  /// Reads the batch from its source, whatever the node's cache has.
+  void run_uncached(const IdBatch& batch, UsedChunks& used) {
+    engine_ == nullptr ? void(read_all(batch, used, Method::buffered)) : run(batch, used);
+  }
+
+  /// The batch has no targets.
+  void prefetch(IdBatch batch) {
+    const std::size_t row_bytes = batch.columns.size;
+    const std::size_t step = engine_ == nullptr ? 1 : std::clamp<std::size_t>(sink_window / row_bytes, 1, batch.size());
+    const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes);
+    batch.layout = layout_.get();
+    batch.targets = {buffer.get(), nullptr, engine_ == nullptr ? 0 : row_bytes};
+    if (engine_ == nullptr) {
+      with_copies([&](Copies& copies) { prepare(copies, batch).prefetch(batch); });
+      return;
+    }
+    for (auto rest = batch.ids; !rest.empty(); rest = rest.subspan(batch.size())) {
+      sdk::interruption_point();
+      batch.ids = rest.first(std::min(step, rest.size()));
+      checking(batch.size(), [&](UsedChunks& used) { read_all(batch, used, Method::buffered); });
+    }
+  }
+
+  std::shared_ptr<const Layout> copy_all() {
+    std::shared_ptr<const Layout> local;
+    with_copies([&](Copies& copies) {
+      copies.mirror.fill_all();
+      local = copies.mirror.is_complete() ? copies.mirror.complete() : nullptr;
+    });
+    return local;
+  }
+
   /// After a resident batch, a small one is looked at only now and then. After any other, a large one is looked at
   /// closely, since the copy would wait for each of its misses in turn.
   template <class Batch>
@@ -135,6 +175,117 @@ class Executor::State {
   }
 
  private:
+  /// Of a remote layout, in the node's cache.
+  struct Copies {
+    Copies(const Context& context, const Layout& origin)
+        : mirror(origin),
+          local(std::make_unique<State>(context, mirror.local())),
+          mixed(std::make_unique<State>(context, mirror.mixed())) {}
+
+    Mirror mirror;
+    std::unique_ptr<State> local;
+    std::unique_ptr<State> mixed;
+    sdk::PerProcess<State> complete;
+    std::atomic<bool> is_complete = false;
+    std::shared_ptr<const Layout> complete_layout;  // It is set once, under the lock, before the flag.
+    std::atomic<std::uint64_t> hits = 0;            // Batches since the last one that had a miss.
+  };
+
+  /// Calls `work` with the copies, and again with new ones if those fail. Returns false if it has had no success.
+  template <class Work>
+  bool with_copies(Work work) {
+    for (int tries = 0; tries < 2 && engine_ == nullptr && layout_->traits.allows_caching; ++tries) {
+      std::shared_ptr<Copies> copies = replace_copies(nullptr);
+      try {
+        work(*copies);
+        return true;
+      } catch (const Error& error) {
+        if (error.code() == Code::interrupted || error.component().starts_with("storage/")) {
+          throw;
+        }
+        context_.log("cache").write(Level::info, std::string("rows are fetched again: ") + error.what());
+        replace_copies(copies.get());
+      }
+    }
+    return false;
+  }
+
+  /// Returns the current ones, which are new if they were `stale`.
+  std::shared_ptr<Copies> replace_copies(const Copies* stale) {
+    std::unique_lock lock(copies_mutex);
+    if (copies_.get() != stale) {
+      return copies_;
+    }
+    lock.unlock();
+    auto other = std::make_shared<Copies>(context_, *layout_);
+    lock.lock();
+    if (copies_.get() == stale) {
+      copies_.swap(other);
+    }
+    std::shared_ptr<Copies> current = copies_;
+    lock.unlock();
+    return current;
+  }
+
+  /// Fetches what the copies lack of the batch, and returns what is to read it.
+  template <class Batch>
+  State& prepare(Copies& copies, const Batch& batch) {
+    if (copies.is_complete.load(std::memory_order_acquire)) {
+      return copies.complete.get(context_, copies.complete_layout);
+    }
+    if (!has_all(copies.mirror, batch)) {
+      copies.mirror.fill(batch.size(), [&](const Visitor& visit) { locate_all(batch, visit); });
+      copies.hits = 0;
+      if (!has_all(copies.mirror, batch)) {
+        trace::note(context_.log("cache"), "not kept", trace::Cause::service,
+                    "its rows are fetched again and again, since the node's cache is off, full or missing. See "
+                    "'tenon cache list'. Raise cache_base_size, or set cache_disk_dir to a larger local disk.");
+        return *copies.mixed;
+      }
+    }
+    if (std::has_single_bit(++copies.hits) && copies.mirror.is_complete()) {
+      std::shared_ptr<const Layout> layout = copies.mirror.complete();
+      const std::scoped_lock lock(copies_mutex);
+      if (!copies.complete_layout) {
+        copies.complete_layout.swap(layout);
+      }
+      copies.is_complete = true;
+    }
+    return *copies.local;
+  }
+
+  template <class Batch>
+  void locate_all(const Batch& batch, const Visitor& visit) const {
+    if (layout_->traits.cuts_rows) {
+      for_each_window(batch, [&](auto items) { batch.locate(items, visit); });
+    } else {
+      batch.locate(0, batch.size(), visit);
+    }
+  }
+
+  template <class Batch>
+  bool has_all(const Mirror& mirror, const Batch& batch) const {
+    std::atomic<bool> has_all = true;
+    const Visitor check = [&](std::span<const Piece> pieces, std::span<const Axis> axes) {
+      if (has_all && !mirror.has(pieces, axes)) {
+        has_all = false;
+      }
+    };
+    if (layout_->traits.cuts_rows) {
+      locate_all(batch, check);
+    } else {
+      copiers_->share(batch.size(), 0, [&](std::size_t first, std::size_t last) { batch.locate(first, last, check); });
+    }
+    return has_all;
+  }
+
+  /// For a batch that was made for the same rows elsewhere.
+  template <class Batch>
+  void run_checked(Batch batch) {
+    batch.layout = layout_.get();
+    checking(batch.size(), [&](UsedChunks& used) { run(batch, used); });
+  }
+
   /// `items` are the batch, or some of it.
   template <class Batch, class Items>
   [[nodiscard]] std::size_t misses_in(const Batch& batch, const Items& items, std::size_t samples,
@@ -325,6 +476,7 @@ class Executor::State {
   sdk::PerProcess<LoadPolicy> load_policy_;
   sdk::PerProcess<Recurrence> recurrence_;
   std::optional<HugePages> huge_pages_;
+  std::shared_ptr<Copies> copies_;
 };
 
 Executor::Executor(const Context& context, std::shared_ptr<const Layout> layout)
@@ -366,6 +518,26 @@ void Executor::read(std::span<const Read> ranges, Columns columns) const {
   }
 }
 
+void Executor::prefetch(const RowBatch& batch) const {
+  if (const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes}); rows.bytes() != 0) {
+    state_->prefetch(rows);
+  }
+}
+
+std::shared_ptr<const Layout> Executor::copy_to_node() const {
+  return layout().plain().empty() ? nullptr : state_->copy_all();
+}
+
+// A service is asked for one byte of each row.
+void Executor::require_unchanged(const RowBatch& batch) const {
+  std::vector<std::byte> first_bytes(batch.size());
+  IdBatch rows = id_batch(layout(), batch, {0, std::min<std::uint64_t>(layout().traits.row_bytes, 1)});
+  rows.targets = {first_bytes.data(), nullptr, 1};
+  if (rows.bytes() != 0) {
+    state_->checking(rows.size(), [&](UsedChunks& used) { state_->run_uncached(rows, used); });
+  }
+}
+
 bool Executor::is_resident(const RowBatch& batch) const {
   const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
   return rows.bytes() == 0 || state_->is_resident(rows);
@@ -377,11 +549,23 @@ double resident_share(const Layout& layout) {
   const auto offset_of = [bytes](std::size_t i) {
     return bytes / samples * i + random_number() % (bytes / samples + 1);
   };
-  if (bytes == 0 || !layout.traits.is_local) {
-    return bytes == 0 ? 1 : 0;
-  }
   const auto within = [&](std::size_t i) { return std::min(offset_of(i), bytes - 1); };
-  return 1 - static_cast<double>(count_misses(layout, samples, samples, samples, within)) / samples;
+  if (bytes == 0) {
+    return 1;
+  }
+  if (layout.traits.is_local) {
+    return 1 - static_cast<double>(count_misses(layout, samples, samples, samples, within)) / samples;
+  }
+  Mirror mirror(layout);
+  std::size_t kept = 0;
+  try {
+    for (std::size_t i = 0; i < samples; ++i) {
+      kept += mirror.has_byte(within(i)) ? 1U : 0U;
+    }
+  } catch (const Error&) {
+    return 0;  // A copy has just been lost.
+  }
+  return static_cast<double>(kept) / samples;
 }
 
 }  // namespace tenon::io

@@ -36,13 +36,25 @@ void request_all(Service& service, std::span<const std::pair<const Chunk*, Exten
   for (const auto& [chunk, extent] : requests) {
     largest = std::max(largest, extent.target == nullptr ? extent.size : 0);
   }
-  // Buffers of one size are used again. Those of many sizes would pile up in the allocator's arena of each thread.
-  sdk::IdlePool<Scratch> buffers;
-  service.requests.for_each(requests.size(), [&](std::size_t i) {
-    const auto scratch = buffers.take(
-        [largest](bool) { return std::make_unique<Scratch>(std::make_unique_for_overwrite<std::byte[]>(largest)); });
-    read_extent(requests[i].second, scratch->get(), std::bind_front(&Chunk::read, requests[i].first));
+  for_each_request(service, requests.size(), largest, [&](std::size_t i, std::byte* scratch) {
+    read_extent(requests[i].second, scratch, std::bind_front(&Chunk::read, requests[i].first));
   });
+}
+
+/// Narrows the gaps that are read along until they are within what these sorted picks are allowed.
+Costs frugal(Costs costs, std::span<const Pick> picks) {
+  const auto bytes_between = [&] {
+    std::uint64_t bytes = 0;
+    for (std::uint64_t end = picks.front().offset; const Pick& pick : picks) {
+      bytes += pick.offset > end && pick.offset - end <= costs.max_gap ? pick.offset - end : 0;
+      end = std::max(end, pick.offset + pick.size);
+    }
+    return bytes;
+  };
+  for (const std::uint64_t allowance = picks.size() * costs.per_row(); bytes_between() > allowance;) {
+    costs.max_gap = costs.max_gap / 4 * 3;
+  }
+  return costs;
 }
 
 /// After a fault in a mapping, these reads say whether the file has shrunk or the disk has failed.
@@ -120,6 +132,17 @@ std::uint64_t read_queued(const LocalChunk& chunk, std::span<const Pick> picks, 
 }
 
 }  // namespace
+
+// Buffers of one size are used again. Those of many sizes would pile up in the allocator's arena of each thread.
+void for_each_request(Service& service, std::size_t count, std::size_t scratch_bytes,
+                      const std::function<void(std::size_t, std::byte*)>& request) {
+  sdk::IdlePool<Scratch> buffers;
+  service.requests.for_each(count, [&](std::size_t i) {
+    const auto scratch = buffers.take(
+        [=](bool) { return std::make_unique<Scratch>(std::make_unique_for_overwrite<std::byte[]>(scratch_bytes)); });
+    request(i, scratch->get());
+  });
+}
 
 void tell_observers(std::span<const Piece> pieces, std::span<const Axis> axes) {
   constexpr std::size_t ranges_at_once = 1024;
@@ -233,7 +256,7 @@ void PlannedReads::read_collected() {
       picks.push_back({0, 1, &first_bytes.emplace_back(), nullptr});
     }
     radix_sort(picks, &Pick::offset);
-    Planner planner(picks, service->costs);
+    Planner planner(picks, frugal(service->costs, picks));
     while (const auto extent = planner.next()) {
       requests[service].emplace_back(chunk, *extent);
     }

@@ -19,6 +19,10 @@ enum class Method {
   resident,  ///< With plain system calls on this thread, since the bytes are in the page cache.
 };
 
+/// Calls `request(i, scratch)` for each of 0..count-1, as many at once as the service takes.
+void for_each_request(Service& service, std::size_t count, std::size_t scratch_bytes,
+                      const std::function<void(std::size_t, std::byte*)>& request);
+
 /// Tells each local chunk that is observed which of its bytes these are.
 void tell_observers(std::span<const Piece> pieces, std::span<const Axis> axes);
 

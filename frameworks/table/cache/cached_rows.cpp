@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <tenon/cache/cache.hpp>
 #include <tenon/sdk/recurrence.hpp>
 
 #include "frameworks/table/cache/change_check.hpp"
@@ -31,7 +32,7 @@ class CachedRows final : public RowSource {
     }
     look_up({batch.ids(), batch.targets()}, [&](std::span<std::byte* const> places) {
       const RowBatch missing = batch.redirected(places);
-      if (missing.size() != batch.size()) {
+      if (checks_hits_ && missing.size() != batch.size()) {
         check_.require_unchanged(batch.ids(), missing.ids());
       }
       gather_all(missing);
@@ -60,7 +61,9 @@ class CachedRows final : public RowSource {
           missing.push_back({ranges[i].offset, {places[i], sizes[i]}});
         }
       }
-      check_.require_unchanged(ranges, missing);
+      if (checks_hits_) {
+        check_.require_unchanged(ranges, missing);
+      }
       read_all(std::span<const io::Read>(missing));
     });
   }
@@ -70,7 +73,8 @@ class CachedRows final : public RowSource {
   /// cache would take it in, so that is kept only if much of it comes again.
   bool is_worth_a_lookup(std::size_t count, const std::function<std::uint64_t(std::size_t)>& key_of) const {
     constexpr std::size_t largest_small_batch = 256;
-    const bool may_pay = from_store_ || count <= largest_small_batch || recurrence_.get().see(count, key_of) >= 0.25;
+    const bool may_pay = from_store_ ? !is_on_node_.load()
+                                     : count <= largest_small_batch || recurrence_.get().see(count, key_of) >= 0.25;
     return batches_++ != 0 && may_pay;
   }
 
@@ -87,7 +91,9 @@ class CachedRows final : public RowSource {
   template <class Ask>
   void fetch(std::size_t rows, std::size_t bytes, Ask ask) const {
     if (rows != 0) {
+      const std::uint64_t before = *uncached_bytes_;
       ask();
+      is_on_node_ = *uncached_bytes_ == before;
     }
     *misses_ += rows;
     *bytes_fetched_ += bytes;
@@ -97,6 +103,10 @@ class CachedRows final : public RowSource {
   std::shared_ptr<const RowSource> rows_;
   ChangeCheck check_;
   bool from_store_;
+  // With a cache on the node, an open table is one version of its objects, and a hit costs no round trip.
+  bool checks_hits_ = !from_store_ || context_.state<cache::Cache>().component().empty();
+  Counter* uncached_bytes_ = &context_.counter("storage.uncached_bytes");
+  mutable std::atomic<bool> is_on_node_ = false;  // The node's cache had room for the last rows, so it does this job.
   RowCache* cache_ = &context_.state<RowCache>();
   std::uint64_t key_ = cache_->new_table();
   Counter* hits_ = &context_.counter("table.cache_hits");

@@ -47,10 +47,11 @@ void DeviceGathers::require_unchanged(std::size_t first, std::size_t last) {
   std::ranges::transform(queues(), std::back_inserter(tables), &DeviceQueue::pinned);
   std::erase(tables, nullptr);
   for (std::size_t i = first; i < last; ++i) {
-    if (const std::size_t file = i % files.size(); files[file].file() != nullptr) {
+    const std::size_t file = i % files.size();
+    if (files[file].file() != nullptr) {
       files[file].require_unchanged();
-      std::ranges::for_each(tables, [&](const auto& it) { it->rows().require_fresh(*member_, file); });
     }
+    std::ranges::for_each(tables, [&](const auto& it) { it->rows().require_fresh(*member_, file); });
   }
 }
 

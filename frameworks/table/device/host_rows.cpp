@@ -48,15 +48,39 @@ sdk::Mapping required(sdk::Mapping mapping, std::uint64_t bytes) {
   return mapping;
 }
 
+/// A mapping outlasts the removal of a file in the node's cache, which an error from its status means.
+void require_uncut(const io::Chunk& copy) {
+  try {
+    if (copy.file()->size() > copy.size()) {
+      return;
+    }
+  } catch (const Error&) {
+    return;
+  }
+  throw Error(Code::changed, sdk::printable(copy.file()->name()) + " was cut short while it was pinned; pin it again");
+}
+
+/// The member's own, or that of its copy in the node's cache. Null if there is neither.
+std::shared_ptr<const io::Layout> mappable_layout(const OpenMember& member) {
+  const io::Layout* const layout = member.layout();
+  if (layout == nullptr || layout->plain().empty()) {
+    return nullptr;
+  }
+  if (layout->traits.is_local) {
+    return io::plain_layout({layout->plain().begin(), layout->plain().end()}, member.row_bytes());
+  }
+  sdk::require_memory(member.rows() * member.row_bytes());
+  return member.copy_to_node();
+}
+
 }  // namespace
 
-HostRows::HostRows(const OpenMember& member)
-    : HostRows(member,
-               member.layout() == nullptr || member.layout()->plain().empty() || !member.layout()->traits.is_local) {}
+HostRows::HostRows(const OpenMember& member) : HostRows(member, mappable_layout(member)) {}
 
-HostRows::HostRows(const OpenMember& member, bool copies) : is_copy(copies) {
+HostRows::HostRows(const OpenMember& member, std::shared_ptr<const io::Layout> layout)
+    : is_copy(layout == nullptr), layout_(std::move(layout)) {
   if (!is_copy) {
-    map(*member.layout());
+    map(*layout_);
     const std::uint64_t bytes =
         std::transform_reduce(regions.begin(), regions.end(), std::uint64_t{0}, std::plus(), std::ranges::size);
     sdk::require_memory(bytes - std::min(bytes, bytes_on_tmpfs(member)));
@@ -100,6 +124,9 @@ void HostRows::watch(const OpenMember& member) {
 
 // Removing the file, or renaming another over it, leaves its bytes as they are.
 void HostRows::require_fresh(const OpenMember& member, std::size_t file) const {
+  if (!is_copy && member.files()[file].file() == nullptr) {
+    require_uncut(*layout_->plain()[file * layout_->plain().size() / member.files().size()].chunk);
+  }
   if (const io::File* const local = watched_.empty() ? nullptr : member.files()[file].file()) {
     if (const io::FileStatus now = local->status(); now != watched_[file] && now.links != 0) {
       throw Error(Code::changed,

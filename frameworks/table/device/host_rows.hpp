@@ -7,7 +7,7 @@
 
 namespace tenon::table {
 
-/// Plain rows of local files are mapped, so all processes share the page cache's one copy. Others are copied.
+/// Plain rows of local files or of the node's cache are mapped, so all processes share one copy. Others are copied.
 struct HostRows {
   struct Run {
     std::size_t region;
@@ -16,10 +16,10 @@ struct HostRows {
     std::uint64_t stride;
   };
 
-  /// Reads no row yet. Throws `Code::out_of_memory` if they would not fit.
+  /// Reads no row yet, except into the node's cache. Throws `Code::out_of_memory` if they would not fit.
   explicit HostRows(const OpenMember& member);
   /// The same, but never mapped.
-  static HostRows copy_of(const OpenMember& member) { return {member, true}; }
+  static HostRows copy_of(const OpenMember& member) { return {member, nullptr}; }
   void load(const Context& context, const OpenMember& member);
 
   /// On tmpfs a write through a mapping leaves no trace, so no copy of such a file's rows may be kept.
@@ -35,9 +35,10 @@ struct HostRows {
   std::vector<Run> runs;
 
  private:
-  HostRows(const OpenMember& member, bool copies);
+  HostRows(const OpenMember& member, std::shared_ptr<const io::Layout> layout);
   void map(const io::Layout& layout);
 
+  std::shared_ptr<const io::Layout> layout_;  // Of what is mapped.
   std::vector<io::FileStatus> watched_;
 };
 

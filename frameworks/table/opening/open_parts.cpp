@@ -9,6 +9,7 @@
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/threads.hpp>
 #include <tenon/sdk/wait.hpp>
+#include <tenon/storage/names.hpp>
 
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/open_source.hpp"
@@ -152,7 +153,7 @@ OpenSource open_sources(const Context& context, std::span<const std::string> sou
                         Use use) {
   require_some(sources);
   std::vector<SourceFile> files;
-  for (const std::string& source : sources) {
+  for (const std::string& source : storage::snapshot(context, {sources.begin(), sources.end()})) {
     for (const std::string& name : expand(context, source)) {
       files.push_back({name, name != source});
     }

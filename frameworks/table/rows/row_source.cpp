@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/wait.hpp>
 #include <tenon/table/component.hpp>
 
 namespace tenon::table {
@@ -8,6 +9,16 @@ namespace tenon::table {
 void RowSource::require_unchanged(const RowBatch& batch) const {
   std::vector<std::byte> rows(batch.bytes());
   gather(batch.into(rows));
+}
+
+void RowSource::prefetch(const RowBatch& batch) const {
+  const std::size_t step = std::clamp<std::size_t>((32U << 20U) / batch.row_bytes(), 1, batch.size());
+  const auto rows = std::make_unique_for_overwrite<std::byte[]>(step * batch.row_bytes());
+  for (std::size_t first = 0; first < batch.size(); first += step) {
+    sdk::interruption_point();
+    const RowBatch some = batch.slice(first, step);
+    gather(some.into({rows.get(), some.bytes()}));
+  }
 }
 
 // Whole rows go straight to their places. Those that a range cuts go through a buffer of bounded size.

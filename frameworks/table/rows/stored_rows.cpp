@@ -72,10 +72,4 @@ void StoredRows::read_columns(std::span<const io::Read> ranges, io::Columns colu
   *bytes_read_ += io::bytes_of(ranges);
 }
 
-// A service is asked for one byte of each row.
-void StoredRows::require_unchanged(const RowBatch& batch) const {
-  std::vector<std::byte> first_bytes(batch.size());
-  executor_.gather(RowBatch("a table", batch.row_count(), 1, batch.ids(), first_bytes));
-}
-
 }  // namespace tenon::table

@@ -11,7 +11,6 @@
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/serving/part.hpp"
 #include "frameworks/table/serving/sources.hpp"
-#include "frameworks/table/serving/spool.hpp"
 
 namespace tenon {
 namespace {
@@ -90,7 +89,7 @@ void offer(transport::Server& server, std::string_view name, const std::shared_p
   if (options.preload) {
     server.allocate(name, size, described, [&](auto memory) { load(*slice, memory); });
   } else {
-    server.expose(name, size, table::with_spool(server.context(), slice, member, first_row, size), described);
+    server.expose(name, size, slice, described);
   }
 }
 

@@ -233,6 +233,7 @@ stream_after = _checked("stream_after", c_void_p, c_int, c_void_p, c_void_p)
 stream_is_capturing = _checked("stream_is_capturing", c_void_p, POINTER(BufferStruct), POINTER(c_int))
 table_gather = _checked("table_gather", *_GATHER)
 table_gather_async = _checked("table_gather_async", *_GATHER, _OUT)
+table_prefetch = _checked("table_prefetch", c_void_p, c_void_p, c_size_t, _OUT)
 _COLUMNS = c_uint64, c_uint64, c_void_p, c_size_t
 table_gather_columns = _checked("table_gather_columns", c_void_p, c_void_p, c_size_t, *_COLUMNS)
 table_read_columns = _checked("table_read_columns", c_void_p, c_uint64, c_uint64, *_COLUMNS)

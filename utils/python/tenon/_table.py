@@ -199,6 +199,16 @@ class Table(Opened):
         rows, arguments, needs = self._prepare(ids, out, stream, pinned, device)
         return Request(RequestHandle(native.table_gather_async, *arguments, needs=needs), rows)
 
+    def prefetch(self, ids: Any) -> Request[None]:
+        """Brings these rows into the node's cache, or those of a file into the page cache, in the background.
+
+        The request need not be kept. If it is not, its error is lost, and a gather of those rows raises it again.
+        """
+        wanted, handle = to_ids(ids), self._live_handle()
+        request = Request(RequestHandle(native.table_prefetch, handle, wanted.ctypes.data, wanted.size, needs=handle), None)
+        request.add_done_callback(lambda _: None)  # Otherwise dropping it would wait.
+        return request
+
     def pin(self, device: Any = None, *, hot: Any = None) -> None:
         """From now on that GPU reads the table by itself, and keeps the rows with the ids `hot` in its own memory.
 

@@ -226,6 +226,9 @@ TENON_CHECKED tenon_error* tenon_table_gather(const tenon_table* table, const in
  * Copies enter the stream later, so work that needs the rows must not be put there before then. */
 TENON_CHECKED tenon_error* tenon_table_gather_async(const tenon_table* table, const int64_t* ids, size_t count,
                                                     const tenon_buffer* out, tenon_request** request);
+/* Brings these rows into the node's cache or the page cache, in the background. `ids` is copied. From level 3. */
+TENON_CHECKED tenon_error* tenon_table_prefetch(const tenon_table* table, const int64_t* ids, size_t count,
+                                                tenon_request** request);
 
 /* Fills host memory with the `count` rows from `first` on. `bytes` are exactly theirs. From level 2. */
 TENON_CHECKED tenon_error* tenon_table_read(const tenon_table* table, uint64_t first, uint64_t count, void* data,

@@ -15,8 +15,9 @@ namespace tenon::io {
 /// several threads may call it at once. What it was given is not to be trusted if the gather throws.
 using Sink = std::function<void(std::size_t first, std::span<const std::byte> rows)>;
 
-/// It copies what is in memory, plans the reads for the rest, decides to load the table, and checks for changes.
-/// Keep it across batches, since it learns from them. Any number of threads may use it, and a forked child may too.
+/// It copies what is in memory, plans the reads for the rest, keeps remote rows in the node's cache, decides to load
+/// the table, and checks for changes. Keep it across batches, since it learns from them. Any number of threads may use
+/// it, and a forked child may too.
 class TENON_API Executor {
  public:
   Executor(const Context& context, std::shared_ptr<const Layout> layout);
@@ -35,6 +36,14 @@ class TENON_API Executor {
   /// The same, as if each row had only these `columns`.
   void read(std::span<const Read> ranges, Columns columns) const;
 
+  /// Brings these rows into the page cache, or remote ones into the node's cache. The batch needs no targets.
+  void prefetch(const RowBatch& batch) const;
+  /// Brings all rows of a plain remote layout into the node's cache, and returns where they are there. Null if they do
+  /// not fit, or may not be kept.
+  [[nodiscard]] std::shared_ptr<const Layout> copy_to_node() const;
+  /// Throws what fetching these rows from their source would. The batch needs no targets.
+  void require_unchanged(const RowBatch& batch) const;
+
   /// Whether these rows are in the page cache, to judge by a sample.
   [[nodiscard]] bool is_resident(const RowBatch& batch) const;
 
@@ -43,7 +52,7 @@ class TENON_API Executor {
   std::unique_ptr<State> state_;
 };
 
-/// How much of it is in the page cache, from 0 to 1, to judge by a sample.
+/// How much of it is in the page cache or, if it is remote, in the node's cache, from 0 to 1, to judge by a sample.
 TENON_API double resident_share(const Layout& layout);
 
 }  // namespace tenon::io

@@ -10,9 +10,6 @@ namespace tenon::sdk {
 
 /// An empty file under `storage_base_spool_dir`. It has no name, so it goes with its last copy or its process.
 TENON_API io::File make_spool(const Context& context);
-/// The free room for such a file, or 0 if none may have `file_size`. Memory does not count, unless the parameter names
-/// it.
-TENON_API std::uint64_t spool_room(const Context& context, std::uint64_t file_size);
 
 /// What an unfinished object is called, so that users can recognise those that a killed process left.
 inline std::string temporary_name() { return ".tenon-tmp-" + random_hex(16); }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +32,9 @@ class TENON_API Input {
   [[nodiscard]] virtual std::string version() const { return {}; }
   /// Whether no two contents can have one version. Only then does Tenon keep copies of the object's bytes.
   [[nodiscard]] virtual bool has_strong_version() const { return !version().empty(); }
+  /// With the version, it names these bytes in the node's cache, for every process and whatever its settings. A full
+  /// URL will do, also one with secrets. If it is empty, that cache keeps nothing of them.
+  [[nodiscard]] virtual std::string address() const { return {}; }
   /// The range is not empty, and lies within `size()`.
   virtual void read(std::uint64_t offset, std::span<std::byte> into) const = 0;
   /// Throws `Code::changed` unless this is still the object that was opened. It is called after each group of reads,
@@ -71,6 +75,12 @@ class TENON_API Component : public tenon::Component {
   virtual std::unique_ptr<Input> open(const Uri& uri) = 0;
   /// By default it opens the object for its size and version.
   virtual Entry stat(const Uri& uri);
+
+  /// What `snapshot` has found out for the earlier URIs of one table, under keys of the component's choice.
+  using Snapshots = std::map<std::string, std::string>;
+  /// For a store whose URIs may name a moving revision: the URI of the same object in what that is now. By default, and
+  /// for a URI that needs no change, it is empty.
+  virtual std::string snapshot(const Uri& /*uri*/, Snapshots& /*known*/) { return {}; }
 
   /// Which of the following it overrides. By default they throw `Code::unsupported`.
   [[nodiscard]] virtual Capabilities capabilities() const { return {}; }

@@ -8,6 +8,7 @@
 namespace tenon::storage {
 
 /// Every byte passes through `read`, which may change it. A local file is then read as a service is, which is slow.
+/// The node's cache keeps nothing of what it gives.
 class InputFilter : public Input {
  public:
   explicit InputFilter(std::unique_ptr<Input> next) : next_(std::move(next)) {}
@@ -53,6 +54,7 @@ class InputObserver : public InputFilter {
   }
 
   void depend_on(std::uint64_t offset, std::string_view bytes) const final { next().depend_on(offset, bytes); }
+  [[nodiscard]] std::string address() const final { return next().address(); }
   [[nodiscard]] const io::File* file() const final { return next().file(); }
   [[nodiscard]] bool is_observed() const final { return true; }
 };
@@ -64,6 +66,7 @@ class Layer : public Component {
 
   std::unique_ptr<Input> open(const Uri& uri) override { return wrapped().open(uri); }
   Entry stat(const Uri& uri) override { return wrapped().stat(uri); }
+  std::string snapshot(const Uri& uri, Snapshots& known) override { return wrapped().snapshot(uri, known); }
   [[nodiscard]] Capabilities capabilities() const override { return wrapped().capabilities(); }
   std::unique_ptr<Output> create(const Uri& uri, const WriteOptions& options) override {
     return wrapped().create(uri, options);

@@ -46,6 +46,10 @@ using Pages = std::function<std::vector<Entry>()>;
 [[nodiscard]] TENON_API Capabilities capabilities(const Context& context, std::string_view uri);
 [[nodiscard]] TENON_API Entry stat(const Context& context, std::string_view uri);
 
+/// The same objects or patterns, but where a store has revisions, all in the one that is current now. A URI whose
+/// scheme no component serves stays as it is.
+[[nodiscard]] TENON_API std::vector<std::string> snapshot(const Context& context, std::vector<std::string> uris);
+
 struct RenameOptions {
   bool replace = true;  ///< If false, a name that is taken is an error, `Code::already_exists`.
 };

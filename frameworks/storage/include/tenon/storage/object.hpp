@@ -50,6 +50,11 @@ class TENON_API Reader {
   /// by `cp -p`, they are compared again. `HeaderReader` calls this.
   void depend_on(std::uint64_t offset, std::string_view bytes) const;
 
+  /// Keeps something that was costly to find out about this version in the node's cache, if there is room. Unless it
+  /// `allows_caching`, what is recalled is only a hint, to be checked against the bytes. `topic` is not empty.
+  void remember(std::string_view topic, std::string_view value) const;
+  [[nodiscard]] std::optional<std::string> recall(std::string_view topic) const;
+
   /// Fills all of `into`. A range that passes the end throws `Code::out_of_range`.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   /// The same for several ranges, side by side.
@@ -57,7 +62,7 @@ class TENON_API Reader {
   /// Gives the whole object to `take`, in order and in pieces, while it reads ahead. `take` stops it by throwing.
   void scan(const std::function<void(std::span<const std::byte>)>& take) const;
 
-  /// As in `io::File`.
+  /// As in `io::File`. Unlike the reads above, it uses the node's cache.
   void gather(const io::Rows& rows, std::span<const std::int64_t> ids, std::span<std::byte> out) const;
   void gather(const io::Rows& rows, const RowBatch& batch) const;
 

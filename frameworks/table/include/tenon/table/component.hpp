@@ -41,6 +41,8 @@ class TENON_API RowSource {
   /// Ranges of the `rows`, as if those lay one after the other. None is empty. By default it gathers the rows that
   /// they touch.
   virtual void read(const io::Rows& rows, std::span<const io::Read> ranges) const;
+  /// See `Table::prefetch`. The batch is not empty, and has no targets. By default it gathers the rows, and drops them.
+  virtual void prefetch(const RowBatch& batch) const;
   /// Whether the row cache may keep its rows. Then a row must never change without `require_unchanged` throwing.
   [[nodiscard]] virtual bool allows_row_cache() const { return false; }
   /// The first row of each of its parts, if it has several. A part changes as a whole, as a file does.

@@ -101,6 +101,9 @@ class TENON_API Table {
   /// The same in the background. `ids` is copied; `out` must stay until the request has completed or is destroyed.
   /// Copies enter the stream later, so work that needs the rows must not be put there before the request completes.
   [[nodiscard]] Request gather_async(std::span<const std::int64_t> ids, const Buffer& out) const;
+  /// Brings these rows near, in the background, so that a later gather is fast: those of an object into the node's
+  /// cache, and those of a file into the page cache. `ids` is copied.
+  [[nodiscard]] Request prefetch(std::span<const std::int64_t> ids) const;
   /// Fills `out`, which is host memory, with the `count` rows from `first` on.
   void read(std::uint64_t first, std::uint64_t count, const Buffer& out) const;
   /// As `gather` into host memory and as `read`, but they read only these columns of each row.

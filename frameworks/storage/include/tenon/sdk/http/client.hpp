@@ -25,6 +25,7 @@ class TENON_API Client {
   [[nodiscard]] Attempts attempts(std::string_view verb, std::string_view uri) const { return {policy_, verb, uri}; }
 
   [[nodiscard]] sdk::Seconds timeout() const { return timeout_; }
+  [[nodiscard]] const std::string& component() const { return policy_.component; }
   [[nodiscard]] const Log& log() const { return *policy_.log; }
 
   /// Warns that clearing up after a writer failed, unless there was nothing to clear.

@@ -35,9 +35,16 @@ class TENON_API RangedInput final : public Input {
   /// Sends a GET with these headers and this receiver, and throws a `Failure` unless it succeeds.
   using Get = std::function<void(Headers, Receiver)>;
 
-  RangedInput(const Client& client, std::string uri, Version version, Get get)
-      : client_(&client), use_(client), uri_(std::move(uri)), version_(std::move(version)), get_(std::move(get)) {}
+  /// Give an `address` unless `uri` names the object whatever the settings are.
+  RangedInput(const Client& client, std::string uri, Version version, Get get, std::string address = {})
+      : client_(&client),
+        use_(client),
+        uri_(std::move(uri)),
+        version_(std::move(version)),
+        get_(std::move(get)),
+        address_(std::move(address)) {}
 
+  [[nodiscard]] std::string address() const override { return address_.empty() ? uri_ : address_; }
   [[nodiscard]] std::uint64_t size() const override { return version_.size.value_or(0); }
   [[nodiscard]] std::string version() const override { return version_.entry().version; }
   /// A time counts whole seconds, and a weak ETag promises only the same meaning.
@@ -52,6 +59,7 @@ class TENON_API RangedInput final : public Input {
   std::string uri_;
   Version version_;
   Get get_;
+  std::string address_;
 };
 
 }  // namespace tenon::storage::http

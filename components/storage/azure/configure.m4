@@ -1,0 +1,1 @@
+TENON_COMPONENT([storage], [azure], [${CURL_missing:-$PUGIXML_missing}])

@@ -1,0 +1,1 @@
+TENON_COMPONENT([storage], [gcs], [$CURL_missing])

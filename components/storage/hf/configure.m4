@@ -1,0 +1,1 @@
+TENON_COMPONENT([storage], [hf], [$CURL_missing])
