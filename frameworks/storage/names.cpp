@@ -45,8 +45,9 @@ std::vector<std::string> snapshot(const Context& context, std::vector<std::strin
     }
     if (scheme != "file" && std::ranges::count(*schemes, scheme) != 0) {
       const Named it(context, text);
-      std::string fixed = it.component.snapshot(it.uri, known);
-      text = fixed.empty() ? std::move(text) : std::move(fixed);
+      if (std::string fixed = it.component.snapshot(it.uri, known); !fixed.empty()) {
+        text = std::move(fixed);
+      }
     }
   }
   return uris;
