@@ -117,7 +117,8 @@ std::unique_lock<std::timed_mutex> lock_unless_interrupted(std::timed_mutex& mut
 
 Seconds Backoff::next() {
   constexpr unsigned most_doublings = 30;
-  std::random_device random;
+  // The clock's low digits differ between ranks, and between forked workers. A `random_device` can take 100 µs.
+  std::minstd_rand random(static_cast<std::uint32_t>(Clock::now().time_since_epoch().count()) * 2654435761U);
   const Seconds full = std::min(first_ * std::exp2(std::min(count_++, most_doublings)), longest_);
   return full * std::uniform_real_distribution(0.5, 1.0)(random);
 }

@@ -25,10 +25,12 @@ def relay(client: socket.socket, server: socket.socket, seconds: float, answered
     """A request begins when the client sends after the server has. Splicing keeps the relay's own cost small."""
     reading, writing = os.pipe()
     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-    last = server
+    last, readable = server, select.poll()
+    for end in client, server:
+        readable.register(end, select.POLLIN)
     with contextlib.suppress(ConnectionError), open(reading, "rb"), open(writing, "wb"):
         while True:
-            source = select.select([client, server], [], [])[0][0]
+            source = client if readable.poll()[0][0] == client.fileno() else server
             if source is client and last is server:
                 time.sleep(seconds)
             last, target = source, server if source is client else client

@@ -135,7 +135,7 @@ def later_job(name: str, job: Job, rows: int) -> Contest:
 
 
 def too_large(name: str, job: Job, rows: int) -> Contest:
-    """The time of 20 batches after as many others, with a cache of a tenth of the table."""
+    """The time of 20 batches after as many others, or later after a million more ids. The cache is a tenth of the table."""
     is_zipf = "zipf" in name
 
     def timed(**parameters: int) -> Contestant:
@@ -144,7 +144,7 @@ def too_large(name: str, job: Job, rows: int) -> Contest:
             batches = [zipf(table, random)[:rows] if is_zipf else table.ids(random, rows) for _ in range(40)]
             job.start_afresh()
             opened = job.remote(**parameters)
-            job.read(opened, batches[:20])
+            job.read(opened, batches[:20] + [zipf(table, random) for _ in range(10 if "later" in name else 0)])
             return job.read(opened, batches[20:])
 
         return run
@@ -162,7 +162,8 @@ KINDS: dict[str, tuple[Callable[[str, Job, int], Event], list[int]]] = {
     "first-epoch": (first_epoch, [256, 10_000]),
     "later-job": (later_job, [256, 10_000, 500_000]),
     "too-large/uniform": (too_large, [256]),
-    "too-large/zipf": (too_large, [256, 4000]),
+    "too-large/zipf": (too_large, [256]),
+    "too-large/zipf-later": (too_large, [256]),
 }
 
 

@@ -58,18 +58,28 @@ Space::Lock::Lock(Space& space)
       turn_(sdk::lock_unless_interrupted(space.mutex_.get())),
       directory_(open_private_directory(space.directory_)),
       usage_(openat(directory(), usage_name().c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-  // A stopped process may hold it for good. That costs one wait, and then only the cache's help.
-  const auto deadline = sdk::Clock::now() + (sdk::Clock::now() < space.next_wait_.load() ? 0s : 2s);
+  // A stopped process may hold it for good. That costs one wait, and then only the cache's help. While the usage
+  // changes, it is only busy.
+  auto deadline = sdk::Clock::now() + (sdk::Clock::now() < space.next_wait_.load() ? 0s : 2s);
   for (sdk::Backoff pauses(50us, 2ms); !usage_ || flock(usage_.get(), LOCK_EX | LOCK_NB) != 0; pauses.sleep()) {
-    if (const int error = errno; error != EWOULDBLOCK || sdk::Clock::now() > deadline) {
+    const int error = errno;
+    if (const std::uint64_t before = std::exchange(used_, stored_usage()); pauses.count() != 0 && used_ != before) {
+      deadline = sdk::Clock::now() + 2s;
+    }
+    if (error != EWOULDBLOCK || sdk::Clock::now() > deadline) {
       space.next_wait_ = sdk::Clock::now() + 1min;
       throw Error::from_errno(error, "cannot lock " + sdk::printable(space.directory_));
     }
   }
   space.next_wait_ = sdk::Deadline();
-  if (pread(usage_.get(), &used_, sizeof used_, 0) != sizeof used_ || used_ == 0) {
+  if (used_ = stored_usage(); used_ == 0) {
     evict(UINT64_MAX, {});
   }
+}
+
+std::uint64_t Space::Lock::stored_usage() const {
+  std::uint64_t bytes = 0;
+  return pread(usage_.get(), &bytes, sizeof bytes, 0) == sizeof bytes ? bytes : 0;
 }
 
 // Closing is not enough, since a child that was forked meanwhile has the descriptor too.

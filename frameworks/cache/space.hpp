@@ -47,6 +47,8 @@ class Space {
     void evict(std::uint64_t keep, Time unused_since);
 
    private:
+    [[nodiscard]] std::uint64_t stored_usage() const;
+
     Space* space_;
     std::unique_lock<std::timed_mutex> turn_;
     sdk::Descriptor directory_;
