@@ -207,6 +207,9 @@ def test_the_manuals_code_is_the_examples_code(page):
 
 
 def test_tenon_calls_nothing_of_openssl_that_a_child_could_find_locked(complete):
-    symbols = subprocess.check_output(["nm", "-Du", *complete.root.rglob("*tenon*.so")], text=True).split()
+    signers = list(complete.root.rglob("tenon_storage_gcs.so"))  # It needs RSA, so it makes `fork` wait meanwhile.
+    assert all(b"ForkDelay" in subprocess.check_output(["nm", "-Du", it]) for it in signers)
+    others = [it for it in complete.root.rglob("*tenon*.so") if it not in signers]
+    symbols = subprocess.check_output(["nm", "-Du", *others], text=True).split()
     used = {it.split("@")[0] for it in symbols if "@OPENSSL" in it}
     assert {it for it in used if not it.startswith(("SHA256_", "MD5_"))} - {"EVP_EncodeBlock"} == {"CRYPTO_memcmp"}

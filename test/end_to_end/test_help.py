@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 SUBCOMMANDS = ["gather", "describe", "cp", "mv", "cat", "ls", "stat", "rm", "run", "serve", "ping", "status",
-               "profile", "cache"]
+               "profile", "cache", "cache list", "cache load", "cache clear"]
 COMMANDS = pytest.mark.parametrize("command", ["tenon", "tenon_info", *(f"tenon {it}" for it in SUBCOMMANDS)])
 
 
@@ -43,6 +43,7 @@ def test_completion_offers_every_option(tenon, command):
 
 @pytest.mark.parametrize("line, offered", [
     ("tenon g", ["gather"]),
+    ("tenon cache l", ["list", "load"]),
     ("tenon gather --mca io_posix_t", ["io_posix_threads"]),
     ("tenon gather --ids ", []),
     ("tenon_info --mca io_base_mm", ["io_base_mmap"]),

@@ -6,7 +6,8 @@ FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cp
   %D%/torch_pickle.cpp components/table/torch/pickle.cpp components/table/torch/tensors.cpp \
   utils/tenon/id_ambiguity.cpp utils/tenon/id_text.cpp
 if BUILD_table_arrow
-FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/messages.cpp \
+FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/guesses.cpp \
+  components/table/arrow/messages.cpp \
   components/table/arrow/row_sources.cpp components/table/arrow/schema.cpp
 endif
 FUZZ_OBJECTS = $(lib_libtenon_base_la_OBJECTS) $(lib_libtenon_la_OBJECTS)

@@ -239,10 +239,10 @@ def test_hdf5_parts_open_side_by_side(expected, http, intercept):
 
 
 @pytest.mark.parametrize("file, member", [("stream", "pairs"), ("dataset/data-*.arrow", "tokens")])
-def test_arrow_lists_are_cached(expected, s3, file, member):
+def test_arrow_lists_stay_in_the_row_cache(expected, s3, file, member):
     for path in Path().glob(file):
         s3.put(str(path), path.read_bytes())
-    table = tenon.RaggedTable(s3.uri(file), context := s3.context(), member=member)
+    table = tenon.RaggedTable(s3.uri(file), context := s3.context(cache_base_size=0), member=member)
     fetched = []
     for _ in range(3):
         rows = [table[row].tobytes() for row in (3, 1, 0)]

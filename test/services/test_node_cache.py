@@ -318,6 +318,30 @@ def test_a_prefetch_that_is_dropped_goes_on_in_the_background(web):
     assert np.array_equal(table[7000], ROWS[7000]) and len(web.taken()) == 1
 
 
+def test_ranks_that_pin_a_remote_table_share_the_nodes_copy(web, cache_dir):
+    doubles = f"{os.environ['TENON_TEST_BUILD']}/doubles"
+    if "cuda" not in os.environ["TENON_TEST_GPU_DOUBLES"]:
+        pytest.skip("cuda is not built")
+    env = {**os.environ, "FAKE_GPU": "cuda", "LD_PRELOAD": f"{doubles}/.libs/libfakegpu.so {doubles}/.libs/libcuda.so.1",
+           "TENON_MCA_mca_base_component_path": f"{doubles}/cuda/.libs:SYSTEM_DEFAULT"}
+    script = """if True:
+        import ctypes, shutil, sys, numpy, tenon
+        (table := tenon.Table(sys.argv[1])).pin(0)
+        assert sys.argv[2] in open("/proc/self/maps").read()
+        if sys.argv[3:]:
+            shutil.rmtree(sys.argv[2])
+        cuda, memory, rows = ctypes.CDLL(None), ctypes.c_void_p(), numpy.zeros((2, 100), "i4")
+        cuda.cudaMalloc(ctypes.byref(memory), ctypes.c_size_t(800))
+        interface = {"shape": (2, 100), "typestr": "<i4", "version": 3, "data": (memory.value, False)}
+        table.gather([79_999, 3], type("OnDevice", (), {"__cuda_array_interface__": interface}))
+        cuda.cudaMemcpy(ctypes.c_void_p(rows.ctypes.data), memory, ctypes.c_size_t(800), 4)
+        print(rows.tolist())"""
+    for removes in [], ["and then removed"]:
+        said = subprocess.check_output([sys.executable, "-Bc", script, web.uri, cache_dir, *removes], env=env)
+        assert json.loads(said) == ROWS[[79_999, 3]].tolist()
+    assert sum(web.taken()) < 1.01 * ROWS.nbytes
+
+
 def test_the_command_loads_lists_and_clears(web, tool, cache_dir):
     assert json.loads(tool("cache", "list", "--json"))["entries"] == [] and tool("cache", "clear") == b""
     assert "not all in the node's cache" in tool("cache", "load", web.uri, "--mca", "cache_base_size", "4m", status=1)

@@ -137,7 +137,8 @@ def test_a_terminal_gets_a_progress_bar(file, tool, quiet):
 
 def test_schemes(tool, file, new_proxy):
     assert "did you mean hdfs?" in tool("cat", "hdfs:://host/x", status=1)
-    assert "known: file, hdfs, http, https, s3, swebhdfs, webhdfs" in tool("ls", "gopher://host/x", status=1)
+    known = "abfs, abfss, az, file, gcs, gs, hdfs, hf, http, https, s3, swebhdfs, webhdfs"
+    assert f"known: {known}" in tool("ls", "gopher://host/x", status=1)
     assert "destination is missing" in tool("cp", "x", status=2)
 
 
