@@ -26,6 +26,7 @@ lib_libtenon_la_SOURCES += \
   %D%/gather/recurrence.cpp \
   %D%/gather/residency.cpp %D%/gather/residency.hpp \
   %D%/gather/used_chunks.cpp %D%/gather/used_chunks.hpp \
+  %D%/mirror/copies.hpp \
   %D%/mirror/fill.cpp %D%/mirror/fill.hpp \
   %D%/mirror/mirror.cpp %D%/mirror/mirror.hpp \
   %D%/layouts/joined.cpp \

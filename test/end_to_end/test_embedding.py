@@ -211,5 +211,6 @@ def test_tenon_calls_nothing_of_openssl_that_a_child_could_find_locked(complete)
     assert all(b"ForkDelay" in subprocess.check_output(["nm", "-Du", it]) for it in signers)
     others = [it for it in complete.root.rglob("*tenon*.so") if it not in signers]
     symbols = subprocess.check_output(["nm", "-Du", *others], text=True).split()
+    base64 = {"EVP_EncodeBlock", "EVP_DecodeBlock"}
     used = {it.split("@")[0] for it in symbols if "@OPENSSL" in it}
-    assert {it for it in used if not it.startswith(("SHA256_", "MD5_"))} - {"EVP_EncodeBlock"} == {"CRYPTO_memcmp"}
+    assert {it for it in used if not it.startswith(("SHA256_", "MD5_"))} - base64 == {"CRYPTO_memcmp"}

@@ -10,6 +10,7 @@ import numpy as np
 import proxy as faults
 import pytest
 from built import require_component
+from imitations import Web
 
 import tenon
 from tenon import storage
@@ -126,3 +127,13 @@ for _ in range(30):
     assert request.result().tolist() == [0, 64, 128, 192, 0, 64] and not any(os.waitpid(it, 0)[1] for it in workers)
 """
     subprocess.run([sys.executable, "-Bc", script], check=True)
+
+
+def test_idle_connections_that_were_dropped_cost_one_retry_in_all(new_proxy):
+    web = Web(new_proxy())
+    uri, web.delay = web.put("t", bytes(40 << 20)), 0.2
+    table = tenon.Table(uri, tenon.Context({**QUICK, "storage_base_retries": 1}), dtype="u1")
+    table[np.arange(8) << 22]
+    idle = {it.client_address for it in web.server.seen}
+    web.server.rules[0]["action"] = lambda it: faults.reset(it) if it.client_address in idle else web.serve(it)
+    assert len(idle) > 3 and table[1 << 21] == 0

@@ -65,7 +65,8 @@ def test_the_promises_hold_under_faults(tmp_path, monkeypatch):
             has_hit = fault(rig)
             before, counts = counts, rig.tell("recover")
             rig.require_health()
-            assert fault not in HARMLESS or counts.get("gather_from_s3") == before.get("gather_from_s3"), fault
+            failures = rig.tell("take_failures_of_cached_gathers")
+            assert fault not in HARMLESS or not failures, (fault.__name__, *failures)
             injected[fault.__name__] += 1
             felt[fault.__name__] += has_hit or counts.get("failed") != before.get("failed")
         late = usage_at_rest(rig)

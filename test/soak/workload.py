@@ -114,6 +114,7 @@ class Workload:
         self._changed, self._running = threading.Condition(), threading.Event()
         self._good_since = dict.fromkeys(self._work, 0)
         self._last_error, self._counts, self._busy, self._hoard = {}, collections.Counter(), 0, []
+        self._cached_failures = []
         for name in self._work:
             threading.Thread(target=self._repeat, args=[name], daemon=True).start()
 
@@ -132,7 +133,8 @@ class Workload:
             with self._changed:
                 self._busy -= 1
                 self._counts["failed" if failure else "verified"] += 1
-                self._counts[name] += failure is not None
+                if failure and name == "gather_from_s3":
+                    self._cached_failures.append(failure)
                 self._last_error[name] = failure
                 self._good_since[name] = self._good_since[name] if failure else start
                 self._changed.notify_all()
@@ -145,13 +147,17 @@ class Workload:
                 raise TimeoutError(f"it hangs, or does not recover: {self._last_error}")
 
     def recover(self):
-        """Returns the counts, with each activity's failures, once each has succeeded anew."""
+        """Returns the counts once each activity has succeeded anew."""
         self._running.set()
         now = time.monotonic()
         self._wait_for(lambda: min(self._good_since.values()) > now)
         while abandoned:
             assert not abandoned.pop().any(), "a failed gather went on writing"
         return dict(self._counts)
+
+    def take_failures_of_cached_gathers(self):
+        failures, self._cached_failures = self._cached_failures, []
+        return failures
 
     def rest(self):
         self._running.clear()

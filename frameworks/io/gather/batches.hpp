@@ -7,6 +7,8 @@
 #include <tenon/io/layout.hpp>
 #include <tenon/io/row_batch.hpp>
 
+#include "frameworks/io/gather/radix_sort.hpp"
+
 namespace tenon::io {
 
 /// The same columns of rows, by id.
@@ -68,5 +70,18 @@ struct RangeBatch {
     locate(ranges.subspan(first, last - first), visit);
   }
 };
+
+/// Calls `use` with each `window` items of the batch, in the order of the table.
+template <class Batch, class Use>
+void for_each_window(const Batch& batch, std::size_t window, Use use) {
+  for (std::size_t first = 0; first < batch.size(); first += window) {
+    std::vector<typename Batch::Item> items(std::min(window, batch.size() - first));
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      items[i] = batch[first + i];
+    }
+    radix_sort(items, Batch::order);
+    use(std::span(std::as_const(items)));
+  }
+}
 
 }  // namespace tenon::io

@@ -1,21 +1,18 @@
 #include <algorithm>
-#include <bit>
 #include <optional>
 
 #include <tenon/io/executor.hpp>
 #include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/recurrence.hpp>
-#include <tenon/trace/account.hpp>
 
 #include "frameworks/io/gather/batches.hpp"
 #include "frameworks/io/gather/huge_pages.hpp"
 #include "frameworks/io/gather/load_policy.hpp"
 #include "frameworks/io/gather/mapped_copy.hpp"
 #include "frameworks/io/gather/planned_reads.hpp"
-#include "frameworks/io/gather/radix_sort.hpp"
 #include "frameworks/io/gather/residency.hpp"
-#include "frameworks/io/mirror/mirror.hpp"
+#include "frameworks/io/mirror/copies.hpp"
 #include "frameworks/io/params.hpp"
 
 namespace tenon::io {
@@ -35,9 +32,6 @@ constexpr std::size_t rows_per_block = 512;  // Their targets stay in the proces
 constexpr std::size_t least_block = 8U << 10U;
 constexpr std::size_t sink_stretch = 32U << 10U;
 constexpr std::size_t sink_window = 32U << 20U;
-
-// One for all tables, since `fork` waits for each.
-sdk::ForkSafeMutex& copies_mutex = *new sdk::ForkSafeMutex;
 
 template <class Item>
 std::span<const Item> share_of(std::span<const Item> items, std::size_t share, std::size_t shares) {
@@ -62,6 +56,8 @@ class Executor::State {
         only_run_(layout_->plain().size() == 1 ? layout_->plain().data() : nullptr) {
     if (engine_ != nullptr) {
       huge_pages_.emplace(context, *engine_, *layout_);
+    } else if (layout_->traits.allows_caching) {
+      copies_ = std::make_unique<Copies<State>>(context, *layout_);
     }
   }
 
@@ -80,7 +76,7 @@ class Executor::State {
   template <class Batch>
   void run(const Batch& batch, UsedChunks& used) {
     if (engine_ == nullptr) {
-      if (!with_copies([&](Copies& copies) { prepare(copies, batch).run_checked(batch); })) {
+      if (!copies_ || !copies_->read(batch, [&](State& reader) { reader.run_checked(batch); })) {
         read_all(batch, used, Method::buffered);
       }
       return;
@@ -125,6 +121,15 @@ class Executor::State {
     count_copied(batch.size(), batch.bytes());
   }
 
+  /// For a batch that was made for the same rows elsewhere.
+  template <class Batch>
+  void run_checked(Batch batch) {
+    batch.layout = layout_.get();
+    checking(batch.size(), [&](UsedChunks& used) { run(batch, used); });
+  }
+
+  std::shared_ptr<const Layout> copy_all() { return copies_ ? copies_->copy_all() : nullptr; }
+
   /// Reads the batch from its source, whatever the node's cache has.
   void run_uncached(const IdBatch& batch, UsedChunks& used) {
     engine_ == nullptr ? void(read_all(batch, used, Method::buffered)) : run(batch, used);
@@ -138,7 +143,9 @@ class Executor::State {
     batch.layout = layout_.get();
     batch.targets = {buffer.get(), nullptr, engine_ == nullptr ? 0 : row_bytes};
     if (engine_ == nullptr) {
-      with_copies([&](Copies& copies) { prepare(copies, batch).prefetch(batch); });
+      if (copies_) {
+        copies_->read(batch, [&](State& reader) { reader.prefetch(batch); });
+      }
       return;
     }
     for (auto rest = batch.ids; !rest.empty(); rest = rest.subspan(batch.size())) {
@@ -146,15 +153,6 @@ class Executor::State {
       batch.ids = rest.first(std::min(step, rest.size()));
       checking(batch.size(), [&](UsedChunks& used) { read_all(batch, used, Method::buffered); });
     }
-  }
-
-  std::shared_ptr<const Layout> copy_all() {
-    std::shared_ptr<const Layout> local;
-    with_copies([&](Copies& copies) {
-      copies.mirror.fill_all();
-      local = copies.mirror.is_complete() ? copies.mirror.complete() : nullptr;
-    });
-    return local;
   }
 
   /// After a resident batch, a small one is looked at only now and then. After any other, a large one is looked at
@@ -175,117 +173,6 @@ class Executor::State {
   }
 
  private:
-  /// Of a remote layout, in the node's cache.
-  struct Copies {
-    Copies(const Context& context, const Layout& origin)
-        : mirror(origin),
-          local(std::make_unique<State>(context, mirror.local())),
-          mixed(std::make_unique<State>(context, mirror.mixed())) {}
-
-    Mirror mirror;
-    std::unique_ptr<State> local;
-    std::unique_ptr<State> mixed;
-    sdk::PerProcess<State> complete;
-    std::atomic<bool> is_complete = false;
-    std::shared_ptr<const Layout> complete_layout;  // It is set once, under the lock, before the flag.
-    std::atomic<std::uint64_t> hits = 0;            // Batches since the last one that had a miss.
-  };
-
-  /// Calls `work` with the copies, and again with new ones if those fail. Returns false if it has had no success.
-  template <class Work>
-  bool with_copies(Work work) {
-    for (int tries = 0; tries < 2 && engine_ == nullptr && layout_->traits.allows_caching; ++tries) {
-      std::shared_ptr<Copies> copies = replace_copies(nullptr);
-      try {
-        work(*copies);
-        return true;
-      } catch (const Error& error) {
-        if (error.code() == Code::interrupted || error.component().starts_with("storage/")) {
-          throw;
-        }
-        context_.log("cache").write(Level::info, std::string("rows are fetched again: ") + error.what());
-        replace_copies(copies.get());
-      }
-    }
-    return false;
-  }
-
-  /// Returns the current ones, which are new if they were `stale`.
-  std::shared_ptr<Copies> replace_copies(const Copies* stale) {
-    std::unique_lock lock(copies_mutex);
-    if (copies_.get() != stale) {
-      return copies_;
-    }
-    lock.unlock();
-    auto other = std::make_shared<Copies>(context_, *layout_);
-    lock.lock();
-    if (copies_.get() == stale) {
-      copies_.swap(other);
-    }
-    std::shared_ptr<Copies> current = copies_;
-    lock.unlock();
-    return current;
-  }
-
-  /// Fetches what the copies lack of the batch, and returns what is to read it.
-  template <class Batch>
-  State& prepare(Copies& copies, const Batch& batch) {
-    if (copies.is_complete.load(std::memory_order_acquire)) {
-      return copies.complete.get(context_, copies.complete_layout);
-    }
-    if (!has_all(copies.mirror, batch)) {
-      copies.mirror.fill(batch.size(), [&](const Visitor& visit) { locate_all(batch, visit); });
-      copies.hits = 0;
-      if (!has_all(copies.mirror, batch)) {
-        trace::note(context_.log("cache"), "not kept", trace::Cause::service,
-                    "its rows are fetched again and again, since the node's cache is off, full or missing. See "
-                    "'tenon cache list'. Raise cache_base_size, or set cache_disk_dir to a larger local disk.");
-        return *copies.mixed;
-      }
-    }
-    if (std::has_single_bit(++copies.hits) && copies.mirror.is_complete()) {
-      std::shared_ptr<const Layout> layout = copies.mirror.complete();
-      const std::scoped_lock lock(copies_mutex);
-      if (!copies.complete_layout) {
-        copies.complete_layout.swap(layout);
-      }
-      copies.is_complete = true;
-    }
-    return *copies.local;
-  }
-
-  template <class Batch>
-  void locate_all(const Batch& batch, const Visitor& visit) const {
-    if (layout_->traits.cuts_rows) {
-      for_each_window(batch, [&](auto items) { batch.locate(items, visit); });
-    } else {
-      batch.locate(0, batch.size(), visit);
-    }
-  }
-
-  template <class Batch>
-  bool has_all(const Mirror& mirror, const Batch& batch) const {
-    std::atomic<bool> has_all = true;
-    const Visitor check = [&](std::span<const Piece> pieces, std::span<const Axis> axes) {
-      if (has_all && !mirror.has(pieces, axes)) {
-        has_all = false;
-      }
-    };
-    if (layout_->traits.cuts_rows) {
-      locate_all(batch, check);
-    } else {
-      copiers_->share(batch.size(), 0, [&](std::size_t first, std::size_t last) { batch.locate(first, last, check); });
-    }
-    return has_all;
-  }
-
-  /// For a batch that was made for the same rows elsewhere.
-  template <class Batch>
-  void run_checked(Batch batch) {
-    batch.layout = layout_.get();
-    checking(batch.size(), [&](UsedChunks& used) { run(batch, used); });
-  }
-
   /// `items` are the batch, or some of it.
   template <class Batch, class Items>
   [[nodiscard]] std::size_t misses_in(const Batch& batch, const Items& items, std::size_t samples,
@@ -321,18 +208,8 @@ class Executor::State {
     return goes_on || (is_dense(batch) && batch.bytes() >= least_scan);
   }
 
-  /// Calls `use` with the items of each window of the batch, in the order of the table.
-  template <class Batch, class Use>
-  void for_each_window(const Batch& batch, Use use) const {
-    const std::size_t window = engine_ != nullptr ? engine_->tuning.window : params::window.fallback;
-    for (std::size_t first = 0; first < batch.size(); first += window) {
-      std::vector<typename Batch::Item> items(std::min(window, batch.size() - first));
-      for (std::size_t i = 0; i < items.size(); ++i) {
-        items[i] = batch[first + i];
-      }
-      radix_sort(items, Batch::order);
-      use(std::span(std::as_const(items)));
-    }
+  [[nodiscard]] std::size_t window() const {
+    return engine_ != nullptr ? engine_->tuning.window : params::window.fallback;
   }
 
   void copy(const IdBatch& batch, std::size_t first, std::size_t last, const MappedCopy& mapped) const {
@@ -343,7 +220,7 @@ class Executor::State {
 
   void copy(const IdBatch& batch, UsedChunks& used) {
     if (layout_->traits.cuts_rows) {
-      for_each_window(batch, [&](std::span<const Wanted> items) { copy_sorted(batch, items, used); });
+      for_each_window(batch, window(), [&](std::span<const Wanted> items) { copy_sorted(batch, items, used); });
       return;
     }
     const MappedCopy mapped(*engine_, threads_, used);
@@ -417,7 +294,7 @@ class Executor::State {
   template <class Batch>
   std::uint64_t read_all(const Batch& batch, UsedChunks& used, Method method) const {
     std::uint64_t cost = 0;
-    for_each_window(batch, [&](auto items) { cost += read_sorted(batch, items, used, method); });
+    for_each_window(batch, window(), [&](auto items) { cost += read_sorted(batch, items, used, method); });
     return cost;
   }
 
@@ -447,7 +324,7 @@ class Executor::State {
     }
     std::uint64_t cost = 0;
     // A table is mostly resident in long stretches, so it is judged zone by zone.
-    for_each_window(batch, [&](auto items) {
+    for_each_window(batch, window(), [&](auto items) {
       std::vector<typename Batch::Item> resident;
       std::vector<typename Batch::Item> buffered;
       std::vector<typename Batch::Item> direct;
@@ -476,7 +353,7 @@ class Executor::State {
   sdk::PerProcess<LoadPolicy> load_policy_;
   sdk::PerProcess<Recurrence> recurrence_;
   std::optional<HugePages> huge_pages_;
-  std::shared_ptr<Copies> copies_;
+  std::unique_ptr<Copies<State>> copies_;  // Null unless the node's cache may keep its chunks.
 };
 
 Executor::Executor(const Context& context, std::shared_ptr<const Layout> layout)

@@ -365,7 +365,9 @@ bool Client::has_spnego() { return (curl_version_info(CURLVERSION_NOW)->features
 
 Response Client::send(const Request& request) const {
   ++*requests_;
-  auto handle = handles_.take([](bool /*is_first*/) {
+  bool was_idle = true;
+  auto handle = handles_.take([&](bool /*is_first*/) {
+    was_idle = false;
     const sdk::ForkDelay delay;
     auto fresh = std::make_unique<Handle>(
         Handle{{curl_multi_init(), destroy<curl_multi_cleanup>}, {curl_easy_init(), destroy<curl_easy_cleanup>}});
@@ -380,6 +382,12 @@ Response Client::send(const Request& request) const {
       exchange.set(CURLOPT_CAPATH, nullptr);
     }
     response = exchange.run(handle->multi.get());
+  } catch (const Failure& failure) {
+    handle.remove();
+    if (was_idle && failure.transient) {
+      handles_.trim(0);  // A firewall may have dropped them all, and each would use up a retry.
+    }
+    throw;
   } catch (...) {
     handle.remove();  // Its connections may be as broken as this one.
     throw;
