@@ -83,6 +83,7 @@ class Jobs:
     def clients(self, count: int, seed: int) -> Cost:
         """The memory is the server's, beside its table."""
         with self.serving(1) as (uri, [server]):
+            Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Loading mapped the file too, so reset the peak.
             elapsed = job("clients", self.table, uri, count, seed).milliseconds
             return Cost(elapsed, peak_of(server.pid) - self.table.rows * self.table.row_bytes / 2**20)
 
