@@ -128,14 +128,14 @@ def later_job(name: str, job: Job, rows: int) -> Contest:
         return run
 
     job.start_afresh()
-    for table in job.remote, job.local:
-        job.in_workers(table(), job.shuffled(99, 10_000))
+    for opened in job.remote(), job.local():
+        job.in_workers(opened, job.shuffled(99, 10_000))
     os.sync()
     return Contest(name, {"tenon": timed(job.remote), "local": timed(job.local)}, {"local": 0.8})
 
 
 def too_large(name: str, job: Job, rows: int) -> Contest:
-    """The time of 20 batches after as many others, or later after a million more ids. The cache is a tenth of the table."""
+    """Times 20 batches after 20 others, or later after a million more ids. The cache is a tenth of the table."""
     is_zipf = "zipf" in name
 
     def timed(**parameters: int) -> Contestant:

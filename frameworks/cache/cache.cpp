@@ -19,16 +19,20 @@ constexpr std::uint64_t page = 4096;  // Each write may take one more, for its m
 
 }  // namespace
 
-// The place is found even if the cache is off, so that it can still be cleared.
-Cache::Cache(const Context& context)
-    : log_(&context.log(Component::framework_name)), bytes_written_(&context.counter("cache.bytes_written")) {
-  if (const auto* const place = context.select_if_any<Component>()) {
-    space_ = std::make_unique<Space>(context, *place);
-    component_ = context.get(Component::framework_name, params::size) == 0 ? "" : place->stack();
-  }
+std::shared_ptr<const Time> OpenTimes::add() {
+  std::unique_lock lock(mutex_);
+  const auto place = times_.insert(times_.end(), std::chrono::system_clock::now());
+  lock.unlock();
+  return {&*place, [this, place](const Time*) {
+            const std::scoped_lock erasing(mutex_);
+            times_.erase(place);
+          }};
 }
 
-Cache::~Cache() = default;
+Time OpenTimes::earliest() const {
+  const std::scoped_lock lock(mutex_);
+  return times_.empty() ? Time::max() : times_.front();
+}
 
 template <class Step>
 auto Cache::attempt(Step step) -> decltype(step()) {
@@ -47,7 +51,23 @@ auto Cache::attempt(Step step) -> decltype(step()) {
   return decltype(step())();
 }
 
+// The place is found even if the cache is off, so that it can still be cleared.
+Cache::Cache(const Context& context)
+    : open_times_(&context.state<OpenTimes>()),
+      log_(&context.log(Component::framework_name)),
+      bytes_written_(&context.counter("cache.bytes_written")) {
+  if (const auto* const place = context.select_if_any<Component>()) {
+    space_ = std::make_unique<Space>(context, *place);
+    component_ = context.get(Component::framework_name, params::size) == 0 ? "" : place->stack();
+    attempt([] { boot_prefix(); });  // Here `fork` waits, so no child inherits its static half made.
+  }
+}
+
+Cache::~Cache() = default;
+
 std::string Cache::path_of(const Subject& subject) const { return space_->directory() + '/' + file_name(subject.key); }
+
+Time Cache::spared_since(const Subject& subject) const { return std::min(subject.opened, open_times_->earliest()); }
 
 std::unique_ptr<Entry> Cache::find(const Subject& subject, std::uint64_t size) {
   return attempt([&] {
@@ -61,7 +81,7 @@ std::unique_ptr<Entry> Cache::create(const Subject& subject, std::uint64_t size,
   if (auto made_meanwhile = replaces ? nullptr : find(subject, size)) {
     return made_meanwhile;
   }
-  lock.take(subject.label.size() + 2 * page, subject.opened);
+  lock.take(subject.label.size() + 2 * page, spared_since(subject));
   const std::string name = file_name(subject.key);
   unlinkat(lock.directory(), name.c_str(), 0);
   const sdk::Descriptor file(
@@ -89,7 +109,7 @@ std::uint64_t Cache::capacity() {
 
 std::uint64_t Cache::make_room(const Subject& subject, std::uint64_t blocks) {
   constexpr std::uint64_t each = Entry::block_bytes + page;
-  return attempt([&] { return Space::Lock(*space_).make_room(blocks * each, subject.opened) / each; });
+  return attempt([&] { return Space::Lock(*space_).make_room(blocks * each, spared_since(subject)) / each; });
 }
 
 // Once it is allocated, whoever counts the files afresh counts it too.
@@ -98,7 +118,7 @@ void Cache::write(const Subject& subject, const Entry::Claim& claim, std::uint64
   attempt([&] {
     {
       Space::Lock lock(*space_);
-      lock.take(bytes.size() + page, subject.opened);
+      lock.take(bytes.size() + page, spared_since(subject));
       claim.allocate(first_block, bytes.size());
     }
     claim.write(first_block, bytes);

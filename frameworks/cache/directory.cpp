@@ -25,8 +25,11 @@ bool is_private_directory(const struct stat& status) {
 sdk::Descriptor open_private_directory(const std::string& path) {
   constexpr int flags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
   sdk::Descriptor directory(open(path.c_str(), flags));
-  if (!directory && (mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST)) {
-    directory = sdk::Descriptor(open(path.c_str(), flags));
+  if (std::error_code shows_later; !directory) {
+    std::filesystem::create_directories(std::filesystem::path(path).parent_path(), shows_later);
+    if (mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST) {
+      directory = sdk::Descriptor(open(path.c_str(), flags));
+    }
   }
   struct stat status{};
   if (!directory || fstat(directory.get(), &status) != 0) {

@@ -40,7 +40,7 @@ std::string Component::obstacle_in(const std::string& directory) {
   if (struct stat own{}; lstat(users_directory(directory).c_str(), &own) == 0) {
     return is_private_directory(own) ? "" : "this user's directory in it belongs to another, or is open to others";
   }
-  if (faccessat(AT_FDCWD, directory.c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
+  if (faccessat(AT_FDCWD, (directory + '/').c_str(), W_OK | X_OK, AT_EACCESS) != 0) {
     return sdk::errno_text(errno);
   }
   return free_bytes(directory) < least_room ? "it is full" : "";

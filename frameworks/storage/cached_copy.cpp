@@ -60,6 +60,10 @@ class CachedCopy final : public io::Copy {
     entry_->look(blocks);
   }
 
+  [[nodiscard]] bool was_evicted() const override try { return file_.status().links == 0; } catch (const Error&) {
+    return true;
+  }
+
   [[nodiscard]] std::uint64_t capacity() const override { return cache_->capacity(); }
   [[nodiscard]] std::uint64_t make_room(std::uint64_t blocks) const override {
     return cache_->make_room(subject_, blocks);

@@ -37,13 +37,13 @@ Entry stat(const Context& context, std::string_view uri) {
 
 std::vector<std::string> snapshot(const Context& context, std::vector<std::string> uris) {
   Component::Snapshots known;
-  std::optional<std::vector<std::string>> schemes;
+  std::vector<std::string> schemes;
   for (std::string& text : uris) {
     const std::string scheme = Uri::parse(text).scheme;
-    if (scheme != "file" && !schemes) {
+    if (scheme != "file" && schemes.empty()) {
       schemes = context.keys(Component::framework_name);
     }
-    if (scheme != "file" && std::ranges::count(*schemes, scheme) != 0) {
+    if (scheme != "file" && std::ranges::count(schemes, scheme) != 0) {
       const Named it(context, text);
       if (std::string fixed = it.component.snapshot(it.uri, known); !fixed.empty()) {
         text = std::move(fixed);

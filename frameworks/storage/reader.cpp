@@ -112,6 +112,8 @@ struct Reader::Shared final : io::Chunk, std::enable_shared_from_this<Shared> {
   Component& component = context.select<Component>(uri.scheme);
   std::string origin = origin_of(uri);
   trace::Cause cause = uri.scheme == "file" ? trace::Cause::disk : trace::Cause::service;
+  std::shared_ptr<const cache::Time> is_open =
+      cause == trace::Cause::service ? context.state<cache::OpenTimes>().add() : nullptr;
   std::unique_ptr<Input> input = open();
   const Log* log = &context.log(component.innermost().name());
   const io::File* local = input->file();

@@ -162,7 +162,8 @@ class Google(Imitation):
         if query.get("alt") != "media":
             return send_json(it, facts)
         md5 = base64.b64encode(hashlib.md5(data).digest()).decode()
-        return send(it, data, etag=quote(md5), **{"x-goog-generation": facts["generation"], "x-goog-hash": f"md5={md5}"})
+        headers = {"x-goog-generation": facts["generation"], "x-goog-hash": f"md5={md5}"}
+        return send(it, data, etag=quote(md5), **headers)
 
     def list(self, it, prefix, first):
         names = children(self.objects, prefix)

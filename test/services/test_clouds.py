@@ -56,8 +56,8 @@ def azure_client(azurite, container, code):
 def container(azurite, official_client, tmp_path_factory):
     name, files = f"c{uuid.uuid4().hex}", tmp_path_factory.mktemp("azure") / "files"
     files.write_text(repr(FILES))
-    upload = f"container.create_container(); [container.upload_blob(*it) for it in eval(open('{files}').read()).items()]"
-    official_client(azure_client(azurite, name, upload))
+    upload = f"[container.upload_blob(*it) for it in eval(open('{files}').read()).items()]"
+    official_client(azure_client(azurite, name, f"container.create_container(); {upload}"))
     return name
 
 
@@ -77,7 +77,8 @@ def test_objects_are_read_listed_and_matched(root):
     context = tenon.Context()
     assert np.array_equal(tenon.Table(f"{root}/data/p-*.npy", context)[[599, 0, 300]], ROWS[[599, 0, 300]])
     assert {name: load(f"{root}/{name}") for name in FILES} == FILES
-    assert [(it.name, it.kind) for it in tenon.storage.list(root, context)] == [("data", "directory"), ("empty", "object")]
+    assert [(it.name, it.kind) for it in tenon.storage.list(root, context)] == [
+        ("data", "directory"), ("empty", "object")]
     assert sorted((it.name, it.size) for it in tenon.storage.list(f"{root}/data/", context)) == [
         ("deep", 0), *((name[5:], len(data)) for name, data in PARTS.items())]
     assert tenon.storage.stat(f"{root}/data/deep", context).kind == "directory"
@@ -114,8 +115,10 @@ def test_the_hubs_own_client_reads_the_imitation(hub, official_client, monkeypat
     said = official_client("""if True:
         import huggingface_hub as hf
         files = hf.HfFileSystem()
-        print(hf.dataset_info("lab/cats", revision="refs/convert/parquet").sha, len(files.glob("datasets/lab/cats/data/p-*")))
-        print(files.cat_file("datasets/lab/cats/data/p-1.npy", 1, 6), files.cat("datasets/lab/cats@refs/convert/parquet/note"))
+        print(hf.dataset_info("lab/cats", revision="refs/convert/parquet").sha)
+        print(len(files.glob("datasets/lab/cats/data/p-*")))
+        print(files.cat_file("datasets/lab/cats/data/p-1.npy", 1, 6))
+        print(files.cat("datasets/lab/cats@refs/convert/parquet/note"))
         print(open(hf.hf_hub_download("lab/cats", "data/deep/a b+ü%.txt", repo_type="dataset")).read())""")
     assert said.split() == [commit, "5", "b'NUMPY'", "b'converted'", "odd"]
 

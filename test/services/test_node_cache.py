@@ -10,10 +10,11 @@ import subprocess
 import sys
 import threading
 import time
+from email.utils import formatdate
 
 import numpy as np
 import pytest
-from imitations import Web, saved
+from imitations import Web, saved, send
 from proxy import answer, hang
 
 import tenon
@@ -155,6 +156,45 @@ def test_what_was_used_longest_ago_makes_room(web, cache_dir):
     assert disk_usage(cache_dir) <= 10 * MIB
 
 
+def test_a_table_that_is_open_is_not_evicted_for_the_next(web):
+    training = tenon.Table(web.put("a", ROWS[:20_000]), context := tenon.Context({"cache_base_size": "10m"}))
+    check(training)
+    check(tenon.Table(web.put("b", ROWS[:10_000]), context))
+    web.taken()
+    check(training)
+    assert web.taken() == []
+
+
+def test_a_long_scan_lets_go_of_the_parts_that_it_evicts(web, cache_dir):
+    parts = [web.put(f"p{number}", it) for number, it in enumerate(np.split(ROWS, 10))]
+    table = opened(web, parts, cache_base_size="8m")
+    time.sleep(0.02)
+    for first in range(0, len(ROWS), 8000):
+        assert np.array_equal(table[first : first + 8000], ROWS[first : first + 8000])
+        for path in entries(cache_dir):
+            os.utime(path, (0, 0))
+    with open("/proc/self/maps") as maps:
+        assert len({it.split()[-2] for it in maps if str(cache_dir) in it and "(deleted)" in it}) <= 1
+
+
+@pytest.mark.parametrize("age, is_kept", [(0, False), (3600, True), (time.time() - 1, False)])
+def test_an_etag_that_is_only_a_time_counts_once_that_is_past(new_proxy, age, is_kept):
+    server, modified, data = new_proxy(), int(time.time() - age), bytearray(9000)
+    headers = {"etag": f'"{modified:x}-{len(data):x}"', "last-modified": formatdate(modified, usegmt=True),
+               "date": formatdate(modified + age, usegmt=True)}
+    server.inject("", lambda it: send(it, bytes(data), **headers), times=-1)
+    assert tenon.Table(server.url, context := tenon.Context(), dtype="u1")[8999] == 0
+    assert (context.counters().get("cache.bytes_written", 0) > 0) == is_kept
+
+
+def test_a_later_job_with_another_signature_finds_the_object(s3):
+    s3.put("t.npy", saved(ROWS[:3000]))
+    for seconds, fetches in (100, True), (200, False):
+        url = s3.client.generate_presigned_url("get_object", {"Bucket": s3.bucket, "Key": "top/t.npy"}, seconds)
+        check(tenon.Table(url, context := tenon.Context()))
+        assert (context.counters()["cache.bytes_written"] > 0) == fetches
+
+
 def extend_with_zeros(path):
     size = path.stat().st_size
     os.truncate(path, 0)
@@ -168,6 +208,7 @@ DAMAGE = {
     "a byte shorter": lambda path: os.truncate(path, max(path.stat().st_size - 1, 0)),
     "zeroed": extend_with_zeros,
     "with its directory": lambda path: subprocess.run(["rm", "-rf", path.parent]),
+    "with the one above": lambda path: subprocess.run(["rm", "-rf", path.parents[1]]),
 }
 
 
@@ -250,8 +291,11 @@ def test_nothing_is_trusted_after_the_node_has_restarted(web, cache_dir, tmp_pat
 def test_memory_serves_where_there_is_no_disk_and_a_full_one_fails_nothing(web, tmp_path, monkeypatch):
     monkeypatch.setenv("TENON_MCA_cache_disk_dir", str(tmp_path))
     monkeypatch.setenv("TENON_MCA_cache_memory_dir", str(tmp_path))
-    script = f'mount -t tmpfs -o size=100m none "$2"; {VERIFY}; cat /dev/zero >"$2/ballast" 2>&- || rm "$2"/t*/*; {VERIFY}'
-    first, second = (line.split() for line in in_namespace(script.replace("\n;", ";"), web.uri, tmp_path).splitlines())
+    fill = 'cat /dev/zero >"$2/ballast" 2>&- || rm "$2"/t*/*'
+    script = f'mount -t tmpfs -o size=100m none "$2"; exec 2>&1; {VERIFY}{fill}; {VERIFY}'
+    warning, first, _, second = in_namespace(script, web.uri, tmp_path).splitlines()
+    first, second = first.split(), second.split()
+    assert "cannot lie in" in warning and "a memory file system" in warning
     assert "memory" in first[0] and 5 * MIB < int(first[1]) <= 10 * MIB and int(second[1]) <= MIB
 
 
@@ -322,7 +366,8 @@ def test_ranks_that_pin_a_remote_table_share_the_nodes_copy(web, cache_dir):
     doubles = f"{os.environ['TENON_TEST_BUILD']}/doubles"
     if "cuda" not in os.environ["TENON_TEST_GPU_DOUBLES"]:
         pytest.skip("cuda is not built")
-    env = {**os.environ, "FAKE_GPU": "cuda", "LD_PRELOAD": f"{doubles}/.libs/libfakegpu.so {doubles}/.libs/libcuda.so.1",
+    env = {**os.environ, "FAKE_GPU": "cuda",
+           "LD_PRELOAD": f"{doubles}/.libs/libfakegpu.so {doubles}/.libs/libcuda.so.1",
            "TENON_MCA_mca_base_component_path": f"{doubles}/cuda/.libs:SYSTEM_DEFAULT"}
     script = """if True:
         import ctypes, shutil, sys, numpy, tenon
@@ -344,7 +389,8 @@ def test_ranks_that_pin_a_remote_table_share_the_nodes_copy(web, cache_dir):
 
 def test_the_command_loads_lists_and_clears(web, tool, cache_dir):
     assert json.loads(tool("cache", "list", "--json"))["entries"] == [] and tool("cache", "clear") == b""
-    assert "not all in the node's cache" in tool("cache", "load", web.uri, "--mca", "cache_base_size", "4m", status=1)
+    assert "may hold 4.0 MiB" in tool("cache", "load", web.uri, "--mca", "cache_base_size", "4m", status=1)
+    assert sum(web.taken()) < MIB
     assert "is off" in tool("cache", "load", web.uri, "--mca", "cache_base_size", "0", status=1)
     tool("cache", "load", web.uri)
     listed = json.loads(tool("cache", "list", "--json"))
@@ -359,6 +405,8 @@ def test_the_command_loads_lists_and_clears(web, tool, cache_dir):
     assert entries(cache_dir) == []
     check(table)
     assert web.taken() != []
+    tool("cache", "load", web.uri, web.put("labels.npy", np.arange(9000)))
+    assert len(entries(cache_dir)) == 2
 
 
 @pytest.mark.parametrize("component", ["disk", "memory"])

@@ -21,7 +21,7 @@ def bytes_fetched(context, table):
 
 @pytest.mark.parametrize("parts", [1, 2])
 @pytest.mark.parametrize("any_store", ["s3", "hdfs", "http"], indirect=True)
-def test_with_no_cache_on_the_node_by_the_third_epoch_no_row_is_fetched_and_a_change_is_still_an_error(any_store, parts):
+def test_alone_it_fetches_no_row_by_the_third_epoch_and_a_change_is_still_an_error(any_store, parts):
     for number, part in enumerate(np.split(ROWS, parts)):
         any_store.put(f"p{number}", saved(part))
     context = any_store.context(cache_base_size=0)

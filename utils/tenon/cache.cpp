@@ -16,6 +16,7 @@ namespace tenon::cli {
 namespace {
 
 constexpr std::uint64_t step_bytes = 128U << 20U;
+constexpr const char* more_room = "Raise cache_base_size, or set cache_disk_dir to a larger disk";
 constexpr const char* why_off = "cache_base_size is 0, or no component is usable; see tenon_info --explain cache";
 
 std::string time_text(cache::Time time) {
@@ -40,18 +41,21 @@ void print_json(const cache::Contents& contents) {
 class Loading {
  public:
   explicit Loading(const Context& context)
-      : context_(&context), uncached_(&context.counter("storage.uncached_bytes")) {}
+      : capacity_(context.state<cache::Cache>().capacity()),
+        uncached_(&context.counter("storage.uncached_bytes")),
+        written_(&context.counter("cache.bytes_written")) {}
 
   void load(const Table& table) {
     const std::uint64_t step = std::max<std::uint64_t>(step_bytes / std::max<std::uint64_t>(table.row_bytes(), 1), 1);
     std::vector<std::byte> rows(std::min(step, table.rows()) * table.row_bytes());
     Progress progress(true, table.rows() * table.row_bytes());
     start(table.source());
-    for (std::uint64_t first = 0; first < table.rows(); first += step) {
-      const std::uint64_t count = std::min(step, table.rows() - first);
+    // The first row alone shows whether anything is kept.
+    for (std::uint64_t first = 0, count = 0; first < table.rows(); first += count) {
+      count = first == 0 ? 1 : std::min(step, table.rows() - first);
       table.read(first, count, std::span(rows).first(count * table.row_bytes()));
       progress.advance(count * table.row_bytes());
-      require_kept();
+      require_kept(table.rows() * table.row_bytes());
     }
   }
 
@@ -65,30 +69,64 @@ class Loading {
       const std::uint64_t bytes = table.gather(ids).values.size();
       step = std::clamp<std::uint64_t>(step_bytes * ids.size() / (bytes + 32 * ids.size()), 1, 16 * step);
       progress.advance(bytes);
-      require_kept();
+      require_kept(0);
     }
   }
 
  private:
   void start(std::string source) {
     source_ = std::move(source);
-    before_ = *uncached_;
+    uncached_before_ = *uncached_;
+    written_before_ = *written_;
   }
 
-  void require_kept() const {
-    if (*uncached_ != before_) {
-      throw Error(Code::no_space,
-                  fmt::format("{} is not all in the node's cache, which may hold {}. Raise cache_base_size, or set "
-                              "cache_disk_dir to a larger disk. An object with no strong version is never kept",
-                              sdk::printable(source_), sdk::size_text(context_->state<cache::Cache>().capacity())));
+  // A local table needs no room.
+  void require_kept(std::uint64_t bytes) const {
+    const bool has_passed = *uncached_ != uncached_before_;
+    const bool has_written = *written_ != written_before_;
+    if (bytes > capacity_ && (has_passed || has_written)) {
+      refuse(fmt::format("it has {}, and the cache may hold {}. {}", sdk::size_text(bytes), sdk::size_text(capacity_),
+                         more_room));
+    }
+    if (has_passed) {
+      refuse(has_written ? fmt::format("the cache's {} are full. {}", sdk::size_text(capacity_), more_room)
+                         : "its store gives no strong version, such as an ETag, or else the cache is full or cannot be "
+                           "written. Add --mca cache_base_verbose info to see");
     }
   }
 
-  const Context* context_;
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw Error(Code::no_space, fmt::format("{} is not all in the node's cache: {}", sdk::printable(source_), cause));
+  }
+
+  std::uint64_t capacity_;
   const Counter* uncached_;
+  const Counter* written_;
   std::string source_;
-  std::uint64_t before_ = 0;
+  std::uint64_t uncached_before_ = 0;
+  std::uint64_t written_before_ = 0;
 };
+
+void load_source(const Context& context, const std::string& source, const OpenOptions& options) {
+  const std::vector sources{source};
+  Loading loading(context);
+  const auto load = [&](const std::string& member, bool is_ragged) {
+    is_ragged ? loading.load(RaggedTable::join(context, sources, {.member = member, .format = options.format}))
+              : loading.load(Table::join(context, sources,
+                                         {.member = member, .layout = options.layout, .format = options.format}));
+  };
+  std::size_t loaded = 0;
+  for (const MemberInfo& member :
+       options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format)) {
+    if (member.problem.empty() && !member.shape.empty() && (options.member.empty() || member.name == options.member)) {
+      load(member.name, member.is_ragged);
+      ++loaded;
+    }
+  }
+  if (loaded == 0) {
+    load(options.member, false);  // It is a pattern or has no header, or else this gives the error.
+  }
+}
 
 }  // namespace
 
@@ -112,22 +150,8 @@ void load_cache(const Context& context, const std::vector<std::string>& sources,
   if (context.state<cache::Cache>().component().empty()) {
     throw Error(Code::unavailable, fmt::format("the node's cache is off: {}", why_off));
   }
-  Loading loading(context);
-  const auto load = [&](const std::string& member, bool is_ragged) {
-    is_ragged ? loading.load(RaggedTable::join(context, sources, {.member = member, .format = options.format}))
-              : loading.load(Table::join(context, sources,
-                                         {.member = member, .layout = options.layout, .format = options.format}));
-  };
-  std::size_t loaded = 0;
-  for (const MemberInfo& member :
-       options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format)) {
-    if (member.problem.empty() && !member.shape.empty() && (options.member.empty() || member.name == options.member)) {
-      load(member.name, member.is_ragged);
-      ++loaded;
-    }
-  }
-  if (loaded == 0) {
-    load(options.member, false);  // It is a pattern or has no header, or else this gives the error.
+  for (const std::string& source : sources) {
+    load_source(context, source, options);
   }
 }
 

@@ -311,7 +311,7 @@ void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
 std::vector<CLI::App*> add_cache(CLI::App& app, GatherOptions& options, Action& action) {
   CLI::App& command = *app.add_subcommand("cache", "List, load or clear this user's cache on this node");
   command.require_subcommand(1);
-  const auto does = [&action](auto function) {
+  const auto does = [&action](const auto& function) {
     action = [function](const Context& context) {
       function(context);
       return true;
@@ -321,7 +321,7 @@ std::vector<CLI::App*> add_cache(CLI::App& app, GatherOptions& options, Action& 
   auto* const json = list.add_flag("--json")->description("For scripts");
   list.callback([=] { does(std::bind(list_cache, std::placeholders::_1, !json->empty())); });
   CLI::App& load = *command.add_subcommand("load", "Fetch a table now, so that jobs need not");
-  load.add_option("SOURCE", options.sources, "URIs or patterns")->required()->type_name("");
+  load.add_option("SOURCE", options.sources, "URIs or patterns, each a table of its own")->required()->type_name("");
   load.add_option("--member", options.opening.member, "Only this array")->option_text("NAME");
   add_format(load, options.opening.format);
   load.callback([=, layout = add_layout(load), &options] {

@@ -55,6 +55,9 @@ class Disk final : public cache::Component {
       }
       causes.push_back(fmt::format("{}: {}", name, cause));
     }
+    if (const std::string named = get(dir); !named.empty()) {
+      log().warn(fmt::format("the node's cache cannot lie in {} ({})", sdk::printable(named), causes.front()));
+    }
     return disqualified(sdk::join(causes, "; "), "set cache_disk_dir to a directory on a local disk");
   }
 

@@ -149,7 +149,7 @@ void tell_observers(std::span<const Piece> pieces, std::span<const Axis> axes) {
   std::vector<ByteRange> ranges;
   const Chunk* chunk = nullptr;
   const auto tell = [&] {
-    if (!ranges.empty()) {
+    if (chunk != nullptr) {
       chunk->note_reads(ranges);
       ranges.clear();
     }

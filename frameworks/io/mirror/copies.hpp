@@ -23,7 +23,13 @@ class Copies {
   /// the cache has failed, so that the caller must read from the service.
   template <class Batch, class Use>
   bool read(const Batch& batch, Use use) {
-    return attempt([&](Readers& readers) { use(prepare(readers, batch)); });
+    return attempt([&](Readers& readers) {
+      use(prepare(readers, batch));
+      // A table of many parts may evict its own, whose room is free only once they are closed.
+      if (!readers.is_complete && readers.hits <= 1 && readers.mirror.holds_evicted()) {
+        replace(&readers);
+      }
+    });
   }
 
   /// Fetches everything, and returns the layout of the copy, or null if that is not complete.

@@ -189,6 +189,21 @@ bool Mirror::is_complete() {
   return origin_->traits.chunks <= most_recent && std::ranges::all_of(extents_.get(*origin_).all, is_kept);
 }
 
+bool Mirror::holds_evicted() {
+  const auto start = sdk::Clock::now();
+  if (start < next_look_.load()) {
+    return false;
+  }
+  std::vector<const Copy*> copies;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::ranges::for_each(opened_, [&](const auto& item) { copies.push_back(item.second.copy.get()); });
+  }
+  const bool holds = std::ranges::any_of(copies, &Copy::was_evicted);
+  next_look_ = sdk::Clock::now() + 20 * (sdk::Clock::now() - start);
+  return holds;
+}
+
 bool Mirror::has_byte(std::uint64_t offset) {
   const ChunkRange found = origin_->find(offset);
   const Copy* const copy = found.chunk == nullptr ? nullptr : open(*found.chunk, false);

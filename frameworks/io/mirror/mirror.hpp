@@ -6,6 +6,7 @@
 
 #include <tenon/io/layout.hpp>
 #include <tenon/sdk/fork.hpp>
+#include <tenon/sdk/wait.hpp>
 
 namespace tenon::io {
 
@@ -30,6 +31,8 @@ class Mirror {
   void fill_all();
   /// Whether the copies that are open have the whole table.
   [[nodiscard]] bool is_complete();
+  /// Whether one of them has been evicted. With many copies it looks only now and then.
+  [[nodiscard]] bool holds_evicted();
   /// Whether the node has the byte at that offset of the rows.
   [[nodiscard]] bool has_byte(std::uint64_t offset);
 
@@ -59,6 +62,7 @@ class Mirror {
   mutable sdk::ForkSafeMutex mutex_;
   std::unordered_map<const Chunk*, Opened> opened_;
   sdk::PerProcess<Extents> extents_;
+  std::atomic<sdk::Deadline> next_look_{};
 };
 
 }  // namespace tenon::io

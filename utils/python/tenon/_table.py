@@ -205,7 +205,8 @@ class Table(Opened):
         The request need not be kept. If it is not, its error is lost, and a gather of those rows raises it again.
         """
         wanted, handle = to_ids(ids), self._live_handle()
-        request = Request(RequestHandle(native.table_prefetch, handle, wanted.ctypes.data, wanted.size, needs=handle), None)
+        started = RequestHandle(native.table_prefetch, handle, wanted.ctypes.data, wanted.size, needs=handle)
+        request = Request(started, None)
         request.add_done_callback(lambda _: None)  # Otherwise dropping it would wait.
         return request
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include <tenon/base/context.hpp>
 #include <tenon/cache/entry.hpp>
+#include <tenon/sdk/fork.hpp>
 
 namespace tenon::cache {
 
@@ -21,6 +23,21 @@ struct Subject {
   std::string key;    ///< No other bytes may ever have it. It may hold a secret, since only its hash is stored.
   std::string label;  ///< For people.
   Time opened;        ///< Nothing that was used since then is evicted to make room for this.
+};
+
+/// When a context's remote objects were opened, so that one of its tables does not evict another. Unlike the `Cache`,
+/// it loads no component.
+class TENON_API OpenTimes {
+ public:
+  explicit OpenTimes(const Context& /*context*/) {}
+
+  /// The time now, which counts until the result is dropped.
+  std::shared_ptr<const Time> add();
+  [[nodiscard]] Time earliest() const;
+
+ private:
+  mutable sdk::ForkSafeMutex mutex_;
+  std::list<Time> times_;
 };
 
 struct Contents {
@@ -76,6 +93,9 @@ class TENON_API Cache {
   [[nodiscard]] std::string path_of(const Subject& subject) const;
   std::unique_ptr<Entry> create(const Subject& subject, std::uint64_t size, bool replaces);
 
+  [[nodiscard]] Time spared_since(const Subject& subject) const;
+
+  const OpenTimes* open_times_;
   const Log* log_;
   Counter* bytes_written_;
   std::string component_;

@@ -89,6 +89,8 @@ class TENON_API Copy : public Chunk {
   [[nodiscard]] virtual bool has(ByteRange range) const = 0;
   /// Finds out what others have added in and near these ranges, which rise.
   virtual void look(std::span<const ByteRange> ranges) const = 0;
+  /// Then it only holds on to the disk's room.
+  [[nodiscard]] virtual bool was_evicted() const = 0;
   /// How many bytes the whole cache may hold.
   [[nodiscard]] virtual std::uint64_t capacity() const = 0;
   /// Frees room in the cache for this many blocks of any copies, and returns how many of them fit.

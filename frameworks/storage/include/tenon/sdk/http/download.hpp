@@ -48,9 +48,9 @@ class TENON_API RangedInput final : public Input {
   [[nodiscard]] std::uint64_t size() const override { return version_.size.value_or(0); }
   [[nodiscard]] std::string version() const override { return version_.entry().version; }
   /// A time counts whole seconds, and a weak ETag promises only the same meaning.
-  [[nodiscard]] bool has_strong_version() const override {
-    return !version_.etag.empty() && !version_.etag.starts_with("W/");
-  }
+  [[nodiscard]] bool has_strong_version() const override { return is_strong_; }
+  /// For an ETag that only claims to be strong.
+  void distrust_version() { is_strong_ = false; }
   void read(std::uint64_t offset, std::span<std::byte> into) const override;
 
  private:
@@ -60,6 +60,7 @@ class TENON_API RangedInput final : public Input {
   Version version_;
   Get get_;
   std::string address_;
+  bool is_strong_ = !version_.etag.empty() && !version_.etag.starts_with("W/");
 };
 
 }  // namespace tenon::storage::http
