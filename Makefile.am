@@ -36,7 +36,8 @@ EXTRA_DIST = autogen.sh README .clang-format .clang-tidy pyproject.toml ruff.tom
 BUILT_SOURCES = generated/precompiled.hpp.gch
 CLEANFILES = generated/precompiled.hpp generated/precompiled.hpp.gch
 
-PRECOMPILE = $(AM_V_GEN)$(CXX) -x c++-header $(@:.gch=) -o $@ $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS)
+PRECOMPILE = $(AM_V_GEN)$(CXX) -c -x c++-header $(@:.gch=) -o $@ \
+  $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS)
 generated/precompiled.hpp.gch: $(srcdir)/contrib/precompiled.hpp config.status
 	$(AM_V_at)$(MKDIR_P) generated && cat $< >generated/precompiled.hpp
 	$(PRECOMPILE)

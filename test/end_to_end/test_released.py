@@ -55,7 +55,7 @@ def c_promises(header):
 def promises(tenon):
     yield from c_promises(next(tenon.root.rglob("tenon.h")).read_text())
     yield from subprocess.check_output([sys.executable, "-Bc", LIST_PYTHON_NAMES], text=True).splitlines()
-    for command in (["tenon_check"], ["tenon_info"], ["tenon"], *(["tenon", it] for it in SUBCOMMANDS)):
+    for command in (["tenon_check"], ["tenon_info"], ["tenon"], *(["tenon", *it.split()] for it in SUBCOMMANDS)):
         yield from (f"flag {' '.join(command)} {it}" for it in options_in(tenon.run(*command, "--help").stdout))
     for it in tenon.snapshot()["parameters"]:
         yield from (f"parameter {name} {it['type']}" for name in (it["name"], *it["synonyms"]))
