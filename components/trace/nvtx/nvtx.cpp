@@ -3,8 +3,6 @@
 
 #include <array>
 
-#include <fmt/core.h>
-
 #include <tenon/sdk/system.hpp>
 #include <tenon/trace/component.hpp>
 
@@ -26,7 +24,9 @@ class Nvtx final : public tenon::trace::Component {
 
   void begin(const Span& span) noexcept override {
     std::array<char, 256> text{};
-    fmt::format_to_n(text.data(), text.size() - 1, "{} {}", span.name, span.subject);
+    const std::size_t start = span.name.copy(text.data(), text.size() - 2) + 1;
+    text.at(start - 1) = ' ';
+    span.subject.copy(&text.at(start), text.size() - 1 - start);
     nvtxEventAttributes_t range{};
     range.version = NVTX_VERSION;
     range.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;

@@ -416,7 +416,8 @@ void Executor::require_unchanged(const RowBatch& batch) const {
 }
 
 bool Executor::is_resident(const RowBatch& batch) const {
-  const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
+  IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
+  rows.targets = {};  // It may have none.
   return rows.bytes() == 0 || state_->is_resident(rows);
 }
 
