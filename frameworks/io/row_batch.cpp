@@ -25,7 +25,7 @@ RowBatch::RowBatch(std::string_view source, std::uint64_t row_count, std::uint64
 RowBatch::RowBatch(std::string_view source, std::uint64_t row_count, std::uint64_t row_bytes,
                    std::span<const std::int64_t> ids)
     : row_count_(row_count), row_bytes_(row_bytes) {
-  auto copy = std::make_shared_for_overwrite<std::int64_t[]>(ids.size());
+  auto copy = std::make_unique_for_overwrite<std::int64_t[]>(ids.size());
   ids_ = {copy.get(), std::copy(ids.begin(), ids.end(), copy.get())};
   storage_ = std::move(copy);
   io::check_ids(source, row_count, ids_);  // The copy, since another thread may change the caller's.

@@ -45,7 +45,7 @@ struct Cursor {
 
   [[nodiscard]] std::string_view rest() const { return name.substr(at); }
   /// Up to the next directory.
-  [[nodiscard]] std::string_view segment() const { return rest().substr(0, rest().find('/')); }
+  [[nodiscard]] std::string_view segment() const { return {rest().begin(), std::ranges::find(rest(), '/')}; }
   /// The last word that has been read, in lower case: "part" in "part-", and "v" in "x_v".
   [[nodiscard]] std::string word() const {
     const std::string_view read = name.substr(0, name.substr(0, at).find_last_of(letters) + 1);
