@@ -79,7 +79,7 @@ def official_client():
     python = subprocess.check_output([*script, "path"], env=OWN_ENVIRONMENT, text=True).strip()
 
     def run(code):
-        env = {name: value for name, value in os.environ.items() if name not in ("LD_PRELOAD", "PYTHONPATH")}
+        env = {name: value for name, value in os.environ.items() if not name.startswith(("LD_PRELOAD", "PYTHON"))}
         return subprocess.check_output([python, "-Bc", code], env=env, text=True).strip()
 
     return run
