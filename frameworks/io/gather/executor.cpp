@@ -76,7 +76,8 @@ class Executor::State {
   template <class Batch>
   void run(const Batch& batch, UsedChunks& used) {
     if (engine_ == nullptr) {
-      if (!copies_ || !copies_->read(batch, [&](State& reader) { reader.run_checked(batch); })) {
+      if (!copies_ ||
+          !copies_->read(batch, [&](State& reader, bool has_fetched) { reader.run_checked(batch, has_fetched); })) {
         read_all(batch, used, Method::buffered);
       }
       return;
@@ -121,11 +122,13 @@ class Executor::State {
     count_copied(batch.size(), batch.bytes());
   }
 
-  /// For a batch that was made for the same rows elsewhere.
+  /// For a batch that was made for the same rows elsewhere. Beside a fetch, mapping the copy would save little time,
+  /// and would add all of it to the process's resident memory, perhaps for this one batch.
   template <class Batch>
-  void run_checked(Batch batch) {
+  void run_checked(Batch batch, bool has_fetched) {
     batch.layout = layout_.get();
-    checking(batch.size(), [&](UsedChunks& used) { run(batch, used); });
+    checking(batch.size(),
+             [&](UsedChunks& used) { has_fetched ? void(read_all(batch, used, Method::buffered)) : run(batch, used); });
   }
 
   std::shared_ptr<const Layout> copy_all() { return copies_ ? copies_->copy_all() : nullptr; }
@@ -144,7 +147,7 @@ class Executor::State {
     batch.targets = {buffer.get(), nullptr, engine_ == nullptr ? 0 : row_bytes};
     if (engine_ == nullptr) {
       if (copies_) {
-        copies_->read(batch, [&](State& reader) { reader.prefetch(batch); });
+        copies_->read(batch, [&](State& reader, bool /*has_fetched*/) { reader.prefetch(batch); });
       }
       return;
     }

@@ -19,14 +19,16 @@ class Copies {
   /// `origin` must outlast it.
   Copies(Context context, const Layout& origin) : context_(std::move(context)), origin_(&origin) {}
 
-  /// Fetches what the node lacks of the batch, and calls `use` with the reader for it, perhaps twice. Returns false if
-  /// the cache has failed, so that the caller must read from the service.
+  /// Fetches what the node lacks of the batch, and calls `use(reader, has_fetched)` for it, perhaps twice. Returns
+  /// false if the cache has failed, so that the caller must read from the service.
   template <class Batch, class Use>
   bool read(const Batch& batch, Use use) {
     return attempt([&](Readers& readers) {
-      use(prepare(readers, batch));
+      bool has_fetched = false;
+      Reader& reader = prepare(readers, batch, has_fetched);
+      use(reader, has_fetched);
       // A table of many parts may evict its own, whose room is free only once they are closed.
-      if (!readers.is_complete && readers.hits <= 1 && readers.mirror.holds_evicted()) {
+      if (has_fetched && readers.mirror.holds_evicted()) {
         replace(&readers);
       }
     });
@@ -89,12 +91,12 @@ class Copies {
   }
 
   template <class Batch>
-  Reader& prepare(Readers& readers, const Batch& batch) {
+  Reader& prepare(Readers& readers, const Batch& batch, bool& has_fetched) {
     if (readers.is_complete.load(std::memory_order_acquire)) {
       return readers.complete.get(context_, readers.complete_layout);
     }
     if (!has_all(readers.mirror, batch)) {
-      readers.mirror.fill(batch.size(), [&](const Visitor& visit) { locate_all(batch, visit); });
+      has_fetched = readers.mirror.fill(batch.size(), [&](const Visitor& visit) { locate_all(batch, visit); });
       readers.hits = 0;
       if (!has_all(readers.mirror, batch)) {
         trace::note(context_.log("cache"), "not kept", trace::Cause::service,

@@ -116,7 +116,7 @@ void Fill::operator()(std::span<const Piece> pieces, std::span<const Axis> axes)
   }
 }
 
-void Fill::run(std::uint64_t rows, std::uint64_t table_bytes, const std::function<const Copy*(const Chunk&)>& copy_of) {
+bool Fill::run(std::uint64_t rows, std::uint64_t table_bytes, const std::function<const Copy*(const Chunk&)>& copy_of) {
   std::vector<Plan> plans;
   Service* service = nullptr;
   bool fits = false;  // If the table does not, neighbours would only take the room of rows that are asked for.
@@ -148,6 +148,7 @@ void Fill::run(std::uint64_t rows, std::uint64_t table_bytes, const std::functio
     const std::uint64_t room = plans.front().copy->make_room(bytes / block) * block;
     fetch(*service, plans, room == bytes ? &Plan::wide : &Plan::missing, room);
   }
+  return service != nullptr;
 }
 
 }  // namespace tenon::io

@@ -25,8 +25,8 @@ class Fill {
   void operator()(std::span<const Piece> pieces, std::span<const Axis> axes);
 
   /// Fetches what the copies lack of those pieces, which are `rows` rows of a table of `table_bytes`, as far as there
-  /// is room. `copy_of` may give null.
-  void run(std::uint64_t rows, std::uint64_t table_bytes, const std::function<const Copy*(const Chunk&)>& copy_of);
+  /// is room. `copy_of` may give null. Returns whether they lacked any.
+  bool run(std::uint64_t rows, std::uint64_t table_bytes, const std::function<const Copy*(const Chunk&)>& copy_of);
 
  private:
   struct Touched {

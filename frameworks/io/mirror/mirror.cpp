@@ -156,11 +156,11 @@ bool Mirror::has(std::span<const Piece> pieces, std::span<const Axis> axes) cons
   });
 }
 
-void Mirror::fill(std::uint64_t rows, const std::function<void(const Visitor&)>& locate) {
+bool Mirror::fill(std::uint64_t rows, const std::function<void(const Visitor&)>& locate) {
   Fill fill;
   locate(std::ref(fill));
   bool has_room = true;
-  fill.run(rows, origin_->traits.rows * origin_->traits.row_bytes, [&](const Chunk& chunk) {
+  return fill.run(rows, origin_->traits.rows * origin_->traits.row_bytes, [&](const Chunk& chunk) {
     const Copy* const copy = open(chunk, has_room);
     has_room &= copy != nullptr;
     return copy;

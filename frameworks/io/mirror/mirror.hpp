@@ -25,8 +25,9 @@ class Mirror {
 
   /// Whether the copies have these pieces, as far as this process has seen.
   [[nodiscard]] bool has(std::span<const Piece> pieces, std::span<const Axis> axes) const;
-  /// Fetches what the copies lack of a batch of `rows`, whose pieces `locate` gives to its visitor.
-  void fill(std::uint64_t rows, const std::function<void(const Visitor&)>& locate);
+  /// Fetches what the copies lack of a batch of `rows`, whose pieces `locate` gives to its visitor. Returns whether
+  /// they lacked any.
+  bool fill(std::uint64_t rows, const std::function<void(const Visitor&)>& locate);
   /// The same for the whole table.
   void fill_all();
   /// Whether the copies that are open have the whole table.
