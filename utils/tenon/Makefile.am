@@ -3,6 +3,7 @@ bin_tenon_SOURCES = \
   %D%/advice.cpp \
   %D%/attributes.cpp %D%/attributes.hpp \
   %D%/cache.cpp %D%/cache.hpp \
+  %D%/utc.hpp \
   %D%/copy.cpp \
   %D%/describe.cpp %D%/describe.hpp \
   %D%/destination.cpp %D%/destination.hpp \

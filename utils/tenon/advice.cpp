@@ -102,9 +102,8 @@ void find_slow_service(const TableReport& table, Advice& advice) {
   }
   advice.push_back(fmt::format(
       "the service is slow: {:.0f}% of the gathers' time is spent waiting for {}, whose {} requests took {} each. "
-      "Fetch "
-      "the table beforehand with 'tenon cache load', or hide the wait with prefetch, gather_async or more workers. "
-      "Raise storage_base_parallel if a batch's {} requests exceed it.",
+      "Fetch the table beforehand with 'tenon cache load', or hide the wait with prefetch, gather_async or more "
+      "workers. Raise storage_base_parallel if a batch's {} requests exceed it.",
       100 * share_of(table, Cause::service), sdk::printable(owner->name), owner->requests, time_each(*owner),
       owner->requests / std::max<std::uint64_t>(table.gathers, 1)));
   if (table.bytes_fetched >= 4 * table.bytes && table.bytes_fetched >= 16U << 20U) {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <tenon/cache/cache.hpp>
@@ -11,6 +11,7 @@
 
 #include "utils/tenon/destination.hpp"
 #include "utils/tenon/progress.hpp"
+#include "utils/tenon/utc.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -19,9 +20,7 @@ constexpr std::uint64_t step_bytes = 128U << 20U;
 constexpr const char* more_room = "Raise cache_base_size, or set cache_disk_dir to a larger disk";
 constexpr const char* why_off = "cache_base_size is 0, or no component is usable; see tenon_info --explain cache";
 
-std::string time_text(cache::Time time) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
-}
+std::string time_text(cache::Time time) { return utc_text(std::chrono::system_clock::to_time_t(time)); }
 
 void print_json(const cache::Contents& contents) {
   using Json = nlohmann::ordered_json;

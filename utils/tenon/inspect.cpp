@@ -1,5 +1,5 @@
 // `tenon ls`, `stat` and `cat`
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <tenon/sdk/text.hpp>
 
@@ -7,6 +7,7 @@
 #include "utils/tenon/objects.hpp"
 #include "utils/tenon/transfer.hpp"
 #include "utils/tenon/tree.hpp"
+#include "utils/tenon/utc.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -16,7 +17,7 @@ using storage::Kind;
 
 std::string time_of(const Entry& entry) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(entry.modified).count();
-  return seconds == 0 ? "-" : fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(seconds));
+  return seconds == 0 ? "-" : utc_text(seconds);
 }
 
 void print_entry(const std::string& name, const Entry& entry, const ObjectOptions& options) {

@@ -2,9 +2,11 @@
 
 #include <map>
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <tenon/sdk/text.hpp>
+
+#include "utils/tenon/utc.hpp"
 
 namespace tenon::cli {
 namespace {
@@ -25,7 +27,7 @@ std::map<std::string, std::size_t> clients_by_transport(const ServerStatus& stat
 }
 
 std::string time_of_error(const RegionStatus& it) {
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(it.last_error_time % (1ULL << 36U))));
+  return utc_text(static_cast<std::time_t>(it.last_error_time % (1ULL << 36U)));
 }
 
 std::string as_text(const Traffic& it) {

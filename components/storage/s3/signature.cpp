@@ -1,6 +1,5 @@
 #include "signature.hpp"
 
-#include <openssl/evp.h>
 #include <openssl/md5.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <tenon/sdk/http/tokens.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
 
@@ -92,8 +92,7 @@ std::string content_md5(const http::Body& body) {
   }
   std::array<unsigned char, MD5_DIGEST_LENGTH> digest{};
   MD5_Final(digest.data(), &state);
-  std::array<unsigned char, 2 * digest.size()> text{};
-  return {text.begin(), text.begin() + EVP_EncodeBlock(text.data(), digest.data(), MD5_DIGEST_LENGTH)};
+  return http::to_base64({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace tenon::storage::s3

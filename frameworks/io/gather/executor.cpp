@@ -127,15 +127,19 @@ class Executor::State {
   template <class Batch>
   void run_checked(Batch batch, bool has_fetched) {
     batch.layout = layout_.get();
-    checking(batch.size(),
-             [&](UsedChunks& used) { has_fetched ? void(read_all(batch, used, Method::buffered)) : run(batch, used); });
+    checking(batch.size(), [&](UsedChunks& used) { run_or_read(batch, used, has_fetched); });
   }
 
   std::shared_ptr<const Layout> copy_all() { return copies_ ? copies_->copy_all() : nullptr; }
 
-  /// Reads the batch from its source, whatever the node's cache has.
-  void run_uncached(const IdBatch& batch, UsedChunks& used) {
-    engine_ == nullptr ? void(read_all(batch, used, Method::buffered)) : run(batch, used);
+  /// With `plainly`, it neither maps a file nor uses the node's cache.
+  template <class Batch>
+  void run_or_read(const Batch& batch, UsedChunks& used, bool plainly) {
+    if (plainly) {
+      read_all(batch, used, Method::buffered);
+    } else {
+      run(batch, used);
+    }
   }
 
   /// The batch has no targets.
@@ -414,7 +418,8 @@ void Executor::require_unchanged(const RowBatch& batch) const {
   IdBatch rows = id_batch(layout(), batch, {0, std::min<std::uint64_t>(layout().traits.row_bytes, 1)});
   rows.targets = {first_bytes.data(), nullptr, 1};
   if (rows.bytes() != 0) {
-    state_->checking(rows.size(), [&](UsedChunks& used) { state_->run_uncached(rows, used); });
+    state_->checking(rows.size(),
+                     [&](UsedChunks& used) { state_->run_or_read(rows, used, !layout().traits.is_local); });
   }
 }
 
