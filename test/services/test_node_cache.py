@@ -370,21 +370,31 @@ def test_ranks_that_pin_a_remote_table_share_the_nodes_copy(web, cache_dir):
            "LD_PRELOAD": f"{doubles}/.libs/libfakegpu.so {doubles}/.libs/libcuda.so.1",
            "TENON_MCA_mca_base_component_path": f"{doubles}/cuda/.libs:SYSTEM_DEFAULT"}
     script = """if True:
-        import ctypes, shutil, sys, numpy, tenon
+        import ctypes, os, pathlib, shutil, sys, numpy, tenon
         (table := tenon.Table(sys.argv[1])).pin(0)
         assert sys.argv[2] in open("/proc/self/maps").read()
-        if sys.argv[3:]:
+        if sys.argv[3] == "removed":
             shutil.rmtree(sys.argv[2])
+        for file in pathlib.Path(sys.argv[2]).rglob("*"):
+            if sys.argv[3].isdigit() and file.stat().st_size > 1 << 20:
+                os.truncate(file, int(sys.argv[3]))
         cuda, memory, rows = ctypes.CDLL(None), ctypes.c_void_p(), numpy.zeros((2, 100), "i4")
         cuda.cudaMalloc(ctypes.byref(memory), ctypes.c_size_t(800))
         interface = {"shape": (2, 100), "typestr": "<i4", "version": 3, "data": (memory.value, False)}
-        table.gather([79_999, 3], type("OnDevice", (), {"__cuda_array_interface__": interface}))
+        getattr(table, sys.argv[4])([79_999, 3], type("OnDevice", (), {"__cuda_array_interface__": interface}))
+        table.synchronize()
         cuda.cudaMemcpy(ctypes.c_void_p(rows.ctypes.data), memory, ctypes.c_size_t(800), 4)
         print(rows.tolist())"""
-    for removes in [], ["and then removed"]:
-        said = subprocess.check_output([sys.executable, "-Bc", script, web.uri, cache_dir, *removes], env=env)
+
+    def check_after(fate, call="gather"):
+        said = subprocess.check_output([sys.executable, "-Bc", script, web.uri, cache_dir, fate, call], env=env)
         assert json.loads(said) == ROWS[[79_999, 3]].tolist()
+
+    check_after("kept")
+    check_after("removed")
     assert sum(web.taken()) < 1.01 * ROWS.nbytes
+    for size, call in ("0", "gather"), ("1400", "gather"), ("0", "enqueue"), ("1400", "enqueue"):
+        check_after(size, call)
 
 
 def test_the_command_loads_lists_and_clears(web, tool, cache_dir):

@@ -72,6 +72,25 @@ void DeviceGathers::require_some_unchanged() {
   files_checked_ += most;
 }
 
+bool DeviceGathers::unpin_if_cut() {
+  bool was_cut = false;
+  for (DeviceQueue* const queue : is_pinned_ ? queues() : std::vector<DeviceQueue*>()) {
+    const std::shared_ptr<const PinnedTable> pinned = queue->pinned();
+    const HostRows::Cut cut = pinned ? pinned->rows().cut() : HostRows::Cut::none;
+    if (cut == HostRows::Cut::none) {
+      continue;
+    }
+    was_cut = true;
+    queue->set_pinned(nullptr);
+    const std::string cause = sdk::printable(member_->name()) + " was cut short in the node's cache";
+    log().warn(cause + ". Continuing with rows that the host stages, until it is pinned again.");
+    if (cut == HostRows::Cut::shortened && (has_work_in_flight_ || has_graphs_)) {
+      errors_.keep(std::make_exception_ptr(Error(Code::changed, cause + " under gathers that were in a stream")));
+    }
+  }
+  return was_cut;
+}
+
 std::shared_ptr<const PinnedTable> DeviceGathers::make_pinned(const Device& device, std::vector<std::int64_t> hot) {
   const auto stage = [&](const std::string& cause) {
     log().warn(fmt::format("GPU {} cannot read {} by itself: {}. Continuing with rows that the host stages.",
@@ -154,7 +173,11 @@ void DeviceGathers::gather(const RowBatch& batch, const Buffer& out, void* strea
     member_->gather(batch);
     return;
   }
+  unpin_if_cut();
   queue_of(device).gather(batch, stream);
+  if (unpin_if_cut()) {
+    queue_of(device).gather(batch, stream);
+  }
   if (is_pinned_) {
     require_unchanged();
   }
@@ -189,6 +212,7 @@ std::uint64_t DeviceGathers::enqueue(const IdBuffer& ids, const Buffer& out, voi
     return ++tickets_;
   }
   has_enqueued_ = true;
+  unpin_if_cut();
   if (is_pinned_) {
     require_some_unchanged();
   }
@@ -196,11 +220,15 @@ std::uint64_t DeviceGathers::enqueue(const IdBuffer& ids, const Buffer& out, voi
     log().warn(fmt::format("{} is pinned for another GPU, so the host stages its rows for GPU {}",
                            sdk::printable(member_->name()), *device));
   }
-  return queue_of(*device).enqueue(ids, out, stream);
+  const std::uint64_t ticket = queue_of(*device).enqueue(ids, out, stream);
+  (ticket == 0 ? has_graphs_ : has_work_in_flight_) = true;
+  return ticket;
 }
 
 void DeviceGathers::synchronize() {
   std::ranges::for_each(queues(), &DeviceQueue::synchronize);
+  unpin_if_cut();
+  has_work_in_flight_ = finished() != tickets_;
   raise();
   if (is_pinned_) {
     require_unchanged();

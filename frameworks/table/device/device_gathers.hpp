@@ -42,7 +42,9 @@ class DeviceGathers {
   /// Nothing if the call involves no GPU.
   std::optional<int> device_for(const IdBuffer& ids, const Buffer& out, void* stream);
   std::shared_ptr<const PinnedTable> make_pinned(const accelerator::Device& device, std::vector<std::int64_t> hot);
-  /// A kernel cannot tell.
+  /// Goes back to staging where a file in the node's cache has been cut short under a pin. Returns whether one had.
+  bool unpin_if_cut();
+  /// A GPU that reads a file's mapping cannot tell that the file has changed, so the host asks.
   void require_unchanged();
   /// Of the files with these positions, which may go round.
   void require_unchanged(std::size_t first, std::size_t last);
@@ -54,6 +56,8 @@ class DeviceGathers {
   FirstError errors_;
   std::atomic<std::uint64_t> tickets_ = 0;
   std::atomic<bool> has_enqueued_ = false;
+  std::atomic<bool> has_work_in_flight_ = false;  // Since the last `synchronize`.
+  std::atomic<bool> has_graphs_ = false;
   std::atomic<bool> is_pinned_ = false;
   std::atomic<std::size_t> files_checked_ = 0;
   std::atomic<bool> has_warned_ = false;

@@ -48,18 +48,6 @@ sdk::Mapping required(sdk::Mapping mapping, std::uint64_t bytes) {
   return mapping;
 }
 
-/// A mapping outlasts the removal of a file in the node's cache, which an error from its status means.
-void require_uncut(const io::Chunk& copy) {
-  try {
-    if (copy.file()->size() > copy.size()) {
-      return;
-    }
-  } catch (const Error&) {
-    return;
-  }
-  throw Error(Code::changed, sdk::printable(copy.file()->name()) + " was cut short while it was pinned; pin it again");
-}
-
 /// The member's own, or that of its copy in the node's cache. Null if there is neither.
 std::shared_ptr<const io::Layout> mappable_layout(const OpenMember& member) {
   const io::Layout* const layout = member.layout();
@@ -80,7 +68,7 @@ HostRows::HostRows(const OpenMember& member) : HostRows(member, mappable_layout(
 HostRows::HostRows(const OpenMember& member, std::shared_ptr<const io::Layout> layout)
     : is_copy(layout == nullptr), layout_(std::move(layout)) {
   if (!is_copy) {
-    map(*layout_);
+    map(*layout_, !member.layout()->traits.is_local);
     const std::uint64_t bytes =
         std::transform_reduce(regions.begin(), regions.end(), std::uint64_t{0}, std::plus(), std::ranges::size);
     sdk::require_memory(bytes - std::min(bytes, bytes_on_tmpfs(member)));
@@ -93,12 +81,13 @@ HostRows::HostRows(const OpenMember& member, std::shared_ptr<const io::Layout> l
 }
 
 // What lies between two segments, such as another column, is left out unless it is small.
-void HostRows::map(const io::Layout& layout) {
+void HostRows::map(const io::Layout& layout, bool are_node_copies) {
   const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   const std::vector<io::ChunkRange> extents = layout.extents(0, layout.traits.rows, step_bytes);
   for (const io::Chunk* chunk = nullptr; const io::ChunkRange& extent : extents) {
     if (std::exchange(chunk, extent.chunk) != extent.chunk) {
       mappings.push_back(required(chunk->map(), chunk->size()));
+      node_copies_.insert(node_copies_.end(), are_node_copies ? 1 : 0, chunk);
     }
     regions.push_back(mappings.back().bytes().first(extent.end).subspan(extent.begin / page * page));
   }
@@ -124,15 +113,26 @@ void HostRows::watch(const OpenMember& member) {
 
 // Removing the file, or renaming another over it, leaves its bytes as they are.
 void HostRows::require_fresh(const OpenMember& member, std::size_t file) const {
-  if (!is_copy && member.files()[file].file() == nullptr) {
-    require_uncut(*layout_->plain()[file * layout_->plain().size() / member.files().size()].chunk);
-  }
   if (const io::File* const local = watched_.empty() ? nullptr : member.files()[file].file()) {
     if (const io::FileStatus now = local->status(); now != watched_[file] && now.links != 0) {
       throw Error(Code::changed,
                   sdk::printable(local->name()) + " was changed after its rows were pinned; pin it again");
     }
   }
+}
+
+// A mapping outlasts the removal of its file, which an error from the file's status means.
+HostRows::Cut HostRows::cut() const {
+  Cut worst = Cut::none;
+  for (const io::Chunk* const copy : node_copies_) {
+    try {
+      const std::uint64_t size = copy->file()->size();
+      worst = std::max(worst, size > copy->size() ? Cut::none : size == 0 ? Cut::emptied : Cut::shortened);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return worst;
 }
 
 void HostRows::load(const Context& context, const OpenMember& member) {

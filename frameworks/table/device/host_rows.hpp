@@ -29,6 +29,12 @@ struct HostRows {
   /// Throws `Code::changed` if copies of the rows in `member.files()[file]` may be out of date.
   void require_fresh(const OpenMember& member, std::size_t file) const;
 
+  /// Registered pages keep their bytes when their file is emptied. A cut elsewhere zeroes the rest of the page it is
+  /// in.
+  enum class Cut { none, emptied, shortened };
+  /// What has happened to the files in the node's cache that it maps.
+  [[nodiscard]] Cut cut() const;
+
   bool is_copy;
   std::vector<sdk::Mapping> mappings;
   std::vector<std::span<std::byte>> regions;  ///< Each starts a page, and no two share one.
@@ -36,9 +42,10 @@ struct HostRows {
 
  private:
   HostRows(const OpenMember& member, std::shared_ptr<const io::Layout> layout);
-  void map(const io::Layout& layout);
+  void map(const io::Layout& layout, bool are_node_copies);
 
   std::shared_ptr<const io::Layout> layout_;  // Of what is mapped.
+  std::vector<const io::Chunk*> node_copies_;
   std::vector<io::FileStatus> watched_;
 };
 
