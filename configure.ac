@@ -41,6 +41,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
 m4_include([frameworks/storage/http/configure.m4])
+m4_include([frameworks/table/arrow/configure.m4])
 m4_include([frameworks/table/zip/configure.m4])
 m4_include([components/all.m4])
 m4_include([utils/python/configure.m4])

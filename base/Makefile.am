@@ -91,6 +91,7 @@ sdk_include_HEADERS = \
   %D%/include/tenon/sdk/fields.hpp \
   %D%/include/tenon/sdk/fork.hpp \
   %D%/include/tenon/sdk/idle_pool.hpp \
+  %D%/include/tenon/sdk/lazy.hpp \
   %D%/include/tenon/sdk/limits.hpp \
   %D%/include/tenon/sdk/mapping.hpp \
   %D%/include/tenon/sdk/nesting.hpp \

@@ -3,6 +3,7 @@ lib_libtenon_la_SOURCES += \
   %D%/dtype.cpp \
   %D%/explain.cpp \
   %D%/framework.cpp \
+  %D%/internals.hpp \
   %D%/open_member.cpp %D%/open_member.hpp \
   %D%/params.hpp \
   %D%/ragged_table.cpp \
@@ -11,6 +12,17 @@ lib_libtenon_la_SOURCES += \
   %D%/cache/change_check.cpp %D%/cache/change_check.hpp \
   %D%/cache/row_cache.cpp %D%/cache/row_cache.hpp \
   %D%/cache/sieve.cpp %D%/cache/sieve.hpp \
+  %D%/columns/array.cpp %D%/columns/array.hpp \
+  %D%/columns/column_gather.cpp %D%/columns/column_gather.hpp \
+  %D%/columns/column_member.cpp %D%/columns/column_member.hpp \
+  %D%/columns/column_rows.cpp %D%/columns/column_rows.hpp \
+  %D%/columns/field.cpp \
+  %D%/columns/plan.cpp %D%/columns/plan.hpp \
+  %D%/columns/stored_array.cpp \
+  %D%/columns/take.cpp %D%/columns/take.hpp \
+  %D%/dataset/batch.cpp \
+  %D%/dataset/dataset.cpp \
+  %D%/dataset/members.cpp %D%/dataset/members.hpp \
   %D%/device/buffers.cpp %D%/device/buffers.hpp \
   %D%/device/device_gathers.cpp %D%/device/device_gathers.hpp \
   %D%/device/device_queue.cpp %D%/device/device_queue.hpp \
@@ -21,6 +33,10 @@ lib_libtenon_la_SOURCES += \
   %D%/device/staging.cpp %D%/device/staging.hpp \
   %D%/device/stream_work.cpp %D%/device/stream_work.hpp \
   %D%/device/double_buffer.hpp %D%/device/first_error.hpp \
+  %D%/epochs/loader.cpp \
+  %D%/epochs/order.cpp %D%/epochs/order.hpp \
+  %D%/epochs/read_ahead.cpp %D%/epochs/read_ahead.hpp \
+  %D%/epochs/sampler.cpp %D%/epochs/sampler.hpp \
   %D%/npy/fortran_order.cpp \
   %D%/npy/header.cpp \
   %D%/npy/literal.cpp %D%/npy/literal.hpp \
@@ -40,18 +56,23 @@ lib_libtenon_la_SOURCES += \
   %D%/rows/row_source.cpp \
   %D%/rows/stored_rows.cpp %D%/rows/stored_rows.hpp \
   %D%/rows/subset_rows.cpp %D%/rows/subset_rows.hpp \
+  %D%/rows/window_rows.cpp %D%/rows/window_rows.hpp \
   %D%/serving/part.cpp %D%/serving/part.hpp \
   %D%/serving/serve.cpp \
   %D%/serving/shard_info.cpp \
   %D%/serving/sources.cpp %D%/serving/sources.hpp
 
-pkginclude_HEADERS += %D%/include/tenon/tenon.hpp
+pkginclude_HEADERS += %D%/include/tenon/arrow.h %D%/include/tenon/tenon.hpp
 table_includedir = $(pkgincludedir)/table
 table_include_HEADERS = \
   %D%/include/tenon/table/buffer.hpp \
+  %D%/include/tenon/table/column.hpp \
   %D%/include/tenon/table/component.hpp \
+  %D%/include/tenon/table/dataset.hpp \
   %D%/include/tenon/table/dtype.hpp \
+  %D%/include/tenon/table/field.hpp \
   %D%/include/tenon/table/id_buffer.hpp \
+  %D%/include/tenon/table/loader.hpp \
   %D%/include/tenon/table/ragged_table.hpp \
   %D%/include/tenon/table/serve.hpp \
   %D%/include/tenon/table/table.hpp
@@ -62,6 +83,17 @@ sdk_include_HEADERS += \
   %D%/include/tenon/sdk/npy.hpp \
   %D%/include/tenon/sdk/shard_info.hpp \
   %D%/include/tenon/sdk/value_ranges.hpp
+
+# FlatBuffers is all in headers, so it adds no library.
+if HAVE_FLATBUFFERS
+lib_libtenon_la_SOURCES += %D%/arrow/schema.cpp
+sdk_include_HEADERS += %D%/include/tenon/sdk/arrow_schema.hpp
+BUILT_SOURCES += generated/ipc_generated.h
+endif
+EXTRA_DIST += %D%/arrow/ipc.fbs
+CLEANFILES += generated/ipc_generated.h
+generated/ipc_generated.h: $(srcdir)/%D%/arrow/ipc.fbs
+	$(AM_V_GEN)$(FLATC) --cpp --scoped-enums -o generated $<
 
 # A library of its own, so that only the components which read zip archives load libzip.
 ZIP_LIBS = lib/libtenon-zip.la $(TENON_LIBS)

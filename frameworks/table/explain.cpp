@@ -71,9 +71,9 @@ std::string OpenMember::explain(const Context& context, std::uint64_t shown_rows
                 {"layout", describe_layout(stored_layout)},
                 {"in memory", describe_residency(context, stored_layout, files_, whole_->allows_row_cache())},
                 {"so far", account_->summary()}});
-  std::string text = fmt::format("{}{}: {} rows, {}", sdk::printable(name_),
+  std::string text = fmt::format("{}{}: {} rows{}", sdk::printable(name_),
                                  member_.name.empty() ? "" : ", member " + sdk::quote(member_.name), shown_rows,
-                                 sdk::size_text(rows() * row_bytes_));
+                                 is_sparse_ ? "" : ", " + sdk::size_text(rows() * row_bytes_));
   for (const std::string name : {"format", "store", "queue", "transport", "layout", "in memory", "so far"}) {
     text += facts[name].empty() ? "" : fmt::format("\n  {:11}{}", name + ':', facts[name]);
   }

@@ -9,7 +9,7 @@
 namespace tenon::table {
 
 const Framework& framework() {
-  static constexpr std::array declared{params::cache.info()};
+  static constexpr std::array declared{params::cache.info(), params::window.info()};
   static constexpr std::array<Dependency, 2> needs{storage::framework, trace::framework};
   static constexpr Framework table{.name = Component::framework_name,
                                    .abi = Component::framework_abi,

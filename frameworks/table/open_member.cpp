@@ -8,12 +8,22 @@
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
+#include "frameworks/table/columns/column_member.hpp"
 #include "frameworks/table/rows/subset_rows.hpp"
+#include "frameworks/table/rows/window_rows.hpp"
 
 namespace tenon::table {
 namespace {
 
 constexpr std::size_t ranges_at_once = 1U << 18U;
+
+OpenSource open_on_account(const trace::Account& account, const Context& context, std::span<const std::string> sources,
+                           const OpenOptions& options, Use use) {
+  const trace::Work work(account, trace::Work::Kind::open);
+  return open_sources(context, sources, {options}, use);
+}
+
+}  // namespace
 
 std::shared_ptr<const trace::Account> account_for(const Context& context, std::span<const std::string> sources,
                                                   std::string_view member) {
@@ -29,30 +39,29 @@ std::shared_ptr<const trace::Account> account_for(const Context& context, std::s
                                           trace::Account::Name{name, member, directory, identity});
 }
 
-OpenSource open_on_account(const trace::Account& account, const Context& context, std::span<const std::string> sources,
-                           const OpenOptions& options, Use use) {
-  const trace::Work work(account, trace::Work::Kind::open);
-  return open_sources(context, sources, options, use);
-}
-
-}  // namespace
+OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
+                       Use use, Numbering numbering)
+    : OpenMember(context, sources, options, use, account_for(context, sources, options.member), numbering) {}
 
 OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
-                       Use use)
-    : OpenMember(context, sources, options, use, account_for(context, sources, options.member)) {}
-
-OpenMember::OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
-                       Use use, const std::shared_ptr<const trace::Account>& account)
-    : OpenMember(context, open_on_account(*account, context, sources, options, use), options, account) {}
+                       Use use, const std::shared_ptr<const trace::Account>& account, Numbering numbering)
+    : OpenMember(context, open_on_account(*account, context, sources, options, use), options, account, numbering) {}
 
 OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
-                       std::shared_ptr<const trace::Account> account)
+                       std::shared_ptr<const trace::Account> account, Numbering numbering)
     : account_(std::move(account)),
       name_(std::move(opened.name)),
       formats_(std::move(opened.formats)),
       files_(std::move(opened.files)),
       member_(std::move(opened.members.front())),
       row_bytes_(row_bytes_of(member_)) {
+  if (is_only_column(member_)) {
+    naming(name_, [&] { place_column(context, member_, numbering); });
+    is_sparse_ = member_.ragged && numbering == Numbering::sparse;
+  }
+  if (member_.column) {
+    member_.column->arrays.clear();
+  }
   if (!member_.source) {
     member_.source = stored_ = std::make_shared<StoredRows>(context, layout_of(member_));
   }
@@ -110,6 +119,25 @@ OpenMember OpenMember::ranges_of(const Context& context, const Ragged& ragged) c
   ranges.cached_ = with_cache(context, ragged.ranges, ranges.shape_of_rows(), !files_.empty());
   ranges.stored_.reset();
   return ranges;
+}
+
+OpenMember OpenMember::windows(std::uint64_t size, std::uint64_t stride) const {
+  if (size == 0 || stride == 0) {
+    throw Error(Code::invalid_argument, "the size and the stride of windows must be at least 1");
+  }
+  OpenMember windows = *this;
+  windows.member_.shape.front() = size;
+  windows.member_.shape.insert(windows.member_.shape.begin(), size > rows() ? 0 : (rows() - size) / stride + 1);
+  if (std::uint64_t total = 0;
+      __builtin_mul_overflow(size, row_bytes_, &windows.row_bytes_) ||
+      __builtin_mul_overflow(std::max<std::uint64_t>(windows.rows(), 1), windows.row_bytes_, &total) ||
+      total > INT64_MAX) {
+    throw Error(Code::invalid_argument, "these windows would hold more bytes than a table can");
+  }
+  windows.member_.source = windows.cached_ =
+      windows_of(cached_, shape_of_rows(), std::min(stride, rows()) * row_bytes_);
+  windows.stored_.reset();
+  return windows;
 }
 
 void OpenMember::gather(const RowBatch& batch) const {

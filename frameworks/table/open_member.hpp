@@ -3,15 +3,23 @@
 
 #include <tenon/trace/account.hpp>
 
+#include "frameworks/table/columns/column_rows.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
 
+std::shared_ptr<const trace::Account> account_for(const Context& context, std::span<const std::string> sources,
+                                                  std::string_view member);
+
 /// Copies share it, and any number of threads may use it. If it is ragged, its rows are the values.
 class OpenMember {
  public:
-  OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options, Use use);
+  OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options, Use use,
+             Numbering numbering = Numbering::sparse);
+  /// For the first member of `opened`.
+  OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
+             std::shared_ptr<const trace::Account> account, Numbering numbering = Numbering::sparse);
 
   /// Of the source, for messages.
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -23,6 +31,9 @@ class OpenMember {
   [[nodiscard]] std::uint64_t row_bytes() const { return row_bytes_; }
   [[nodiscard]] const std::optional<Ragged>& ragged() const { return member_.ragged; }
   [[nodiscard]] const trace::Account& account() const { return *account_; }
+  [[nodiscard]] const std::shared_ptr<const trace::Account>& shared_account() const { return account_; }
+  /// What a listing would say of its column, if it has one.
+  [[nodiscard]] const std::optional<Column>& column() const { return member_.column; }
   /// As `Table::explain`. `rows` is how many the user sees.
   [[nodiscard]] std::string explain(const Context& context, std::uint64_t rows) const;
   /// Null unless it is one of stored rows, with no subset.
@@ -33,6 +44,9 @@ class OpenMember {
   [[nodiscard]] std::string identity() const;
   /// The ranges of a ragged member, as a table of their own.
   [[nodiscard]] OpenMember ranges_of(const Context& context, const Ragged& ragged) const;
+
+  /// As `Table::windows`.
+  [[nodiscard]] OpenMember windows(std::uint64_t size, std::uint64_t stride) const;
 
   void gather(const RowBatch& batch) const;
   /// Gathers `batch.row_bytes()` bytes of each row, from `offset` within it.
@@ -52,9 +66,7 @@ class OpenMember {
 
  private:
   OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options, Use use,
-             const std::shared_ptr<const trace::Account>& account);
-  OpenMember(const Context& context, OpenSource opened, const OpenOptions& options,
-             std::shared_ptr<const trace::Account> account);
+             const std::shared_ptr<const trace::Account>& account, Numbering numbering);
 
   void note_slow_choices(const Context& context) const;
 
@@ -69,6 +81,7 @@ class OpenMember {
   std::shared_ptr<const RowSource> whole_;    // The same source, before any subset.
   std::string choice_;                        // Which of the files' bytes it stands for.
   std::string version_;
+  bool is_sparse_ = false;  // Its rows are ragged values with `Numbering::sparse`, so their number means nothing.
 };
 
 }  // namespace tenon::table

@@ -13,4 +13,12 @@ inline constexpr Param<Size> cache{
         "Memory for rows of served tables, and of objects that the node's cache does not hold, in each context and "
         "process. 0 caches none. Unless it is set, it is at most a 32nd of the memory that is available."};
 
+inline constexpr Param<Size> window{
+    .name = "window",
+    .fallback = 128U << 20U,
+    .level = 2,
+    .help =
+        "How much a Loader gathers at once when it shuffles blocks or nothing. It holds one such window, and as many "
+        "more as it prefetches."};
+
 }  // namespace tenon::table::params

@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/request_queue.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 #include <tenon/storage/names.hpp>
 #include <tenon/table/ragged_table.hpp>
 
 #include "frameworks/table/cache/cached_rows.hpp"
-#include "frameworks/table/open_member.hpp"
+#include "frameworks/table/internals.hpp"
 #include "frameworks/table/rows/subset_rows.hpp"
 
 namespace tenon {
@@ -83,10 +84,17 @@ class EqualLengths final : public RowSource {
 }  // namespace table
 
 struct RaggedTable::Shared {
-  Shared(Context owner, std::span<const std::string> sources, const RaggedOptions& options)
-      : context(std::move(owner)),
-        values(context, sources, {.member = options.member, .layout = options.layout, .format = options.format},
-               table::Use::ragged) {
+  Shared(const Context& owner, std::span<const std::string> sources, const RaggedOptions& options)
+      : Shared(owner,
+               {owner,
+                sources,
+                {.member = options.member, .layout = options.layout, .format = options.format},
+                table::Use::ragged},
+               sources, options) {}
+
+  /// `sources` are only needed for an `offsets_member`.
+  Shared(Context owner, table::OpenMember member, std::span<const std::string> sources, const RaggedOptions& options)
+      : context(std::move(owner)), values(std::move(member)) {
     const bool has_offsets = !options.offsets.empty() || !options.offsets_member.empty();
     if (has_offsets && values.ragged()) {
       throw Error(Code::invalid_argument, sdk::printable(values.name()) + " has offsets of its own, so give none");
@@ -128,7 +136,18 @@ struct RaggedTable::Shared {
   std::uint64_t value_count = values.rows();
   std::uint64_t value_bytes = 0;
   table::Ragged ragged;
+  mutable sdk::RequestQueue requests{context};
 };
+
+RaggedTable table::Internals::ragged_table_of(const Context& context, OpenMember member,
+                                              const std::optional<Subset>& subset) {
+  return RaggedTable(std::make_shared<const RaggedTable::Shared>(
+      context, std::move(member), std::span<const std::string>(), RaggedOptions{.subset = subset}));
+}
+
+const table::OpenMember& table::Internals::member_of(const RaggedTable& table) { return table.shared_->values; }
+
+const Context& table::Internals::context_of(const RaggedTable& table) { return table.shared_->context; }
 
 RaggedTable::RaggedTable(const Context& context, std::string_view source, const RaggedOptions& options)
     : RaggedTable(join(context, std::vector{std::string(source)}, options)) {}
@@ -168,6 +187,19 @@ RaggedRows RaggedTable::gather(std::span<const std::int64_t> ids) const {
   rows.values.resize(table::bytes_in(value_shape(), dtype().size() * static_cast<std::uint64_t>(rows.offsets.back())));
   read(starts, rows.offsets, rows.values);
   return rows;
+}
+
+Request RaggedTable::gather_async(std::span<const std::int64_t> ids, RaggedRows& out) const {
+  return shared_->requests.start(
+      shared_->context, [table = *this, ids = std::vector(ids.begin(), ids.end()), &out] { out = table.gather(ids); });
+}
+
+std::vector<std::int64_t> RaggedTable::lengths(std::span<const std::int64_t> ids) const {
+  std::vector<std::int64_t> lengths(ids.size());
+  std::vector<std::int64_t> offsets(ids.size() + 1);
+  find(ids, lengths, offsets);
+  std::transform(offsets.begin() + 1, offsets.end(), offsets.begin(), lengths.begin(), std::minus());
+  return lengths;
 }
 
 void RaggedTable::find(std::span<const std::int64_t> ids, std::span<std::int64_t> starts,

@@ -9,9 +9,10 @@
 #include <tenon/sdk/wait.hpp>
 #include <tenon/table/table.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
 #include "frameworks/table/device/buffers.hpp"
 #include "frameworks/table/device/device_gathers.hpp"
-#include "frameworks/table/open_member.hpp"
+#include "frameworks/table/internals.hpp"
 #include "frameworks/table/opening/member_choice.hpp"
 
 namespace tenon {
@@ -86,9 +87,21 @@ Table Table::join(const Context& context, const std::vector<std::string>& source
   table::OpenMember member(context, sources, options, table::Use::table);
   if (member.ragged()) {
     table::refuse(sdk::printable(member.name()) +
-                  ": its rows differ in length, so open it as a RaggedTable, in Python, C++ or C");
+                  ": its rows differ in length, so open it as a RaggedTable or a Dataset, or gather it into an .arrow");
   }
-  return Table(std::shared_ptr<const Shared>(new Shared{context, std::move(member)}));
+  return table::Internals::table_of(context, std::move(member));
+}
+
+Table table::Internals::table_of(const Context& context, OpenMember member) {
+  return Table(std::shared_ptr<const Table::Shared>(new Table::Shared{context, std::move(member)}));
+}
+
+const table::OpenMember& table::Internals::member_of(const Table& table) { return table.shared_->member; }
+
+const Context& table::Internals::context_of(const Table& table) { return table.shared_->context; }
+
+Table Table::windows(std::uint64_t size, std::uint64_t stride) const {
+  return table::Internals::table_of(shared_->context, shared_->member.windows(size, stride));
 }
 
 std::vector<MemberInfo> members(const Context& context, std::string_view source) {
@@ -98,18 +111,10 @@ std::vector<MemberInfo> members(const Context& context, std::string_view source)
 std::vector<MemberInfo> members(const Context& context, const std::vector<std::string>& sources,
                                 std::string_view format) {
   std::vector<table::Member> found =
-      table::open_sources(context, sources, {.format = std::string(format)}, table::Use::listing).members;
+      table::open_sources(context, sources, {{.format = std::string(format)}}, table::Use::listing).members;
   table::sort_naturally(found);
   std::vector<MemberInfo> members;
-  members.reserve(found.size());
-  for (table::Member& it : found) {
-    if (it.ragged && !it.shape.empty()) {
-      it.shape.front() = 0;
-      it.shape.insert(it.shape.begin(), it.ragged->rows);
-    }
-    members.push_back(
-        {std::move(it.name), it.dtype, std::move(it.shape), it.ragged.has_value(), std::move(it.problem)});
-  }
+  std::ranges::transform(found, std::back_inserter(members), table::info_of);
   return members;
 }
 

@@ -8,7 +8,7 @@ FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cp
 if BUILD_table_arrow
 FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/guesses.cpp \
   components/table/arrow/messages.cpp \
-  components/table/arrow/row_sources.cpp components/table/arrow/schema.cpp
+  components/table/arrow/row_sources.cpp components/table/arrow/arrays.cpp
 endif
 FUZZ_OBJECTS = $(lib_libtenon_base_la_OBJECTS) $(lib_libtenon_la_OBJECTS)
 FUZZ_LIBS = $(FUZZ_OBJECTS) $(lib_libtenon_base_la_LIBADD) $(lib_libtenon_la_LIBADD)

@@ -12,11 +12,7 @@ using Fields = std::vector<flatbuffers::Offset<ipc::Field>>;
 
 std::vector<table::Member> parse(const table::Location& location) {
   const table::arrow::Contents contents = table::arrow::read_contents(*location.file, location.head);
-  std::vector<table::Member> members;
-  for (const table::arrow::Column& column : contents.schema.columns) {
-    members.push_back(member_of(table_context(), column, contents, location));
-  }
-  return members;
+  return members_of(table_context(), contents, location);
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 lib_libtenon_la_SOURCES += \
   %D%/boundary.cpp %D%/boundary.hpp \
   %D%/context.cpp \
+  %D%/dataset.cpp \
   %D%/peer.cpp \
   %D%/ragged_table.cpp \
   %D%/request.cpp \

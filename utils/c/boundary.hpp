@@ -23,6 +23,15 @@ struct tenon_request {
   tenon::Request value;
 };
 
+struct tenon_table {
+  tenon::Table value;
+  tenon::Context context;
+};
+
+struct tenon_ragged {
+  tenon::RaggedTable value;
+};
+
 namespace tenon::c {
 
 /// For the exception that is being handled.
@@ -66,6 +75,7 @@ std::vector<io::Read> to_ranges(const std::uint64_t* offsets, const std::uint64_
                                 std::span<std::byte> room);
 RawLayout to_layout(const tenon_layout* given);
 std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source* given);
+void show_members(std::span<const MemberInfo> members, void (*visit)(void*, const tenon_member*), void* data);
 void show_candidates(const Selection& selection, void (*visit)(void*, const tenon_candidate*), void* data);
 
 /// Sets `*handle` to a new one around what `make` returns, or to null.

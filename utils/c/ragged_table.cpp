@@ -5,10 +5,6 @@ using c::array_at;
 using c::guarded;
 using c::required;
 
-struct tenon_ragged {
-  RaggedTable value;
-};
-
 tenon_error* tenon_ragged_open(const tenon_context* context, const tenon_source* source, tenon_ragged** table) {
   return c::create(table, [&] {
     const auto [names, options] = c::to_source(source);

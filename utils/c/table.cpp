@@ -5,11 +5,6 @@ using c::array_at;
 using c::guarded;
 using c::required;
 
-struct tenon_table {
-  Table value;
-  Context context;
-};
-
 namespace {
 
 /// With its stream.
@@ -72,16 +67,26 @@ tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_s
   });
 }
 
+tenon_error* tenon_table_windows(const tenon_table* table, uint64_t size, uint64_t stride, tenon_table** windows) {
+  return c::create(windows,
+                   [&] { return tenon_table{required(table, "table")->value.windows(size, stride), table->context}; });
+}
+
+void c::show_members(std::span<const MemberInfo> members, void (*visit)(void*, const tenon_member*), void* data) {
+  for (const MemberInfo& it : members) {
+    const tenon_member shown{sizeof shown,         it.name.c_str(),         it.dtype.name().c_str(), it.shape.data(),
+                             it.shape.size(),      it.problem.c_str(),      it.is_ragged ? 1 : 0,    it.type.c_str(),
+                             it.has_nulls ? 1 : 0, it.needs_dataset ? 1 : 0};
+    visit(data, &shown);
+  }
+}
+
 tenon_error* tenon_members(const tenon_context* context, const tenon_source* source,
                            void (*visit)(void*, const tenon_member*), void* data) {
   return guarded([&] {
     required(visit, "visit");
     const auto [names, options] = c::to_source(source);
-    for (const MemberInfo& it : members(c::owner(context), names, options.format)) {
-      const tenon_member shown{sizeof shown,    it.name.c_str(),    it.dtype.name().c_str(), it.shape.data(),
-                               it.shape.size(), it.problem.c_str(), it.is_ragged ? 1 : 0};
-      visit(data, &shown);
-    }
+    c::show_members(members(c::owner(context), names, options.format), visit, data);
   });
 }
 

@@ -1,17 +1,21 @@
 python_packagedir = $(pythondir)/tenon
 dist_python_package_DATA = \
   %D%/tenon/__init__.py \
-  %D%/tenon/_batches.py \
+  %D%/tenon/_arrow.py \
+  %D%/tenon/_batch.py \
   %D%/tenon/_buffers.py \
+  %D%/tenon/_collation.py \
   %D%/tenon/_context.py \
-  %D%/tenon/_datasets.py \
+  %D%/tenon/_dataset.py \
   %D%/tenon/_direct.py \
   %D%/tenon/_dlpack.py \
   %D%/tenon/_errors.py \
   %D%/tenon/_files.py \
   %D%/tenon/_handle.py \
+  %D%/tenon/_hugging_face.py \
   %D%/tenon/_ids.py \
   %D%/tenon/_indexing.py \
+  %D%/tenon/_loader.py \
   %D%/tenon/_locate.py \
   %D%/tenon/_members.py \
   %D%/tenon/_native.py \
@@ -19,6 +23,7 @@ dist_python_package_DATA = \
   %D%/tenon/_output.py \
   %D%/tenon/_peer.py \
   %D%/tenon/_ragged.py \
+  %D%/tenon/_ragged_rows.py \
   %D%/tenon/_reader.py \
   %D%/tenon/_request.py \
   %D%/tenon/_server.py \

@@ -5,6 +5,7 @@
 #include <Python.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <tenon/tenon.h>
 
@@ -24,7 +25,7 @@ enum { NUMPY_PLAIN = 0x1 | 0x100 | 0x200 /* In C order, aligned, and not swapped
 enum { MAX_DIMENSIONS = 32 };
 
 /* The items of the tuple that a call is bound to. See _direct.py. */
-enum { LAYOUT = 2 };
+enum { LAYOUT = 3 };
 enum { TABLE, DTYPE, TYPE_NAME, ITEM_SIZE, ROW_SHAPE, ARRAY_TYPE, NEW_ARRAY, SCALAR_ID_TYPE, TORCH, RAISED, CHECK };
 enum { TENSOR_TYPE, TENSOR_ID_TYPE, TENSOR_TYPES, MARK_MODIFIED };
 
@@ -251,9 +252,47 @@ static PyObject* bind(PyObject* module, PyObject* arguments) {
              : NULL;
 }
 
+/* A capsule's destructor cannot be written in Python, since it may run while an exception is being raised. */
+enum { ARROW_SCHEMA, ARROW_ARRAY, ARROW_STREAM };
+static const char* const capsule_names[] = {"arrow_schema", "arrow_array", "arrow_array_stream"};
+
+typedef union {
+  struct ArrowSchema schema;
+  struct ArrowArray array;
+  struct ArrowArrayStream stream;
+} arrow_struct;
+
+static void release_capsule(PyObject* capsule) {
+  const char* name = PyCapsule_GetName(capsule);
+  arrow_struct* held = PyCapsule_GetPointer(capsule, name);
+  if (name == capsule_names[ARROW_SCHEMA] && held->schema.release != NULL) {
+    held->schema.release(&held->schema);
+  } else if (name == capsule_names[ARROW_ARRAY] && held->array.release != NULL) {
+    held->array.release(&held->array);
+  } else if (name == capsule_names[ARROW_STREAM] && held->stream.release != NULL) {
+    held->stream.release(&held->stream);
+  }
+  free(held);
+}
+
+static PyObject* arrow_capsule(PyObject* Py_UNUSED(module), PyObject* name) {
+  int kind = ARROW_SCHEMA;
+  while (kind != ARROW_STREAM && PyUnicode_CompareWithASCIIString(name, capsule_names[kind]) != 0) {
+    ++kind;
+  }
+  arrow_struct* held = calloc(1, sizeof *held);
+  PyObject* capsule = held == NULL ? PyErr_NoMemory() : PyCapsule_New(held, capsule_names[kind], release_capsule);
+  if (capsule == NULL) {
+    free(held);
+    return NULL;
+  }
+  return Py_BuildValue("NN", capsule, PyLong_FromVoidPtr(held));
+}
+
 PyObject* PyInit__compiled(void);  /* NOLINT(readability-identifier-naming,bugprone-reserved-identifier) */
 PyObject* PyInit__compiled(void) { /* NOLINT(readability-identifier-naming) */
-  static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
+  static PyMethodDef methods[] = {
+      {"bind", bind, METH_VARARGS, NULL}, {"arrow_capsule", arrow_capsule, METH_O, NULL}, {NULL, NULL, 0, NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenon._compiled", .m_size = -1,
                                    .m_methods = methods};
   static const char* const texts[NAME_COUNT] = {"__array_struct__", "dtype",         "requires_grad", "is_cpu",

@@ -1,6 +1,7 @@
 bin_PROGRAMS += bin/tenon
 bin_tenon_SOURCES = \
   %D%/advice.cpp \
+  %D%/arrow_file.hpp \
   %D%/attributes.cpp %D%/attributes.hpp \
   %D%/cache.cpp %D%/cache.hpp \
   %D%/utc.hpp \
@@ -33,6 +34,9 @@ bin_tenon_SOURCES = \
   %D%/systemd.hpp \
   %D%/transfer.cpp %D%/transfer.hpp \
   %D%/tree.cpp %D%/tree.hpp
+if HAVE_FLATBUFFERS
+bin_tenon_SOURCES += %D%/arrow_file.cpp
+endif
 bin_tenon_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 bin_tenon_LDADD = $(TENON_LIBS)
 

@@ -7,7 +7,7 @@
 
 #include <tenon/cache/cache.hpp>
 #include <tenon/sdk/text.hpp>
-#include <tenon/table/ragged_table.hpp>
+#include <tenon/table/dataset.hpp>
 
 #include "utils/tenon/destination.hpp"
 #include "utils/tenon/progress.hpp"
@@ -58,14 +58,14 @@ class Loading {
     }
   }
 
-  void load(const RaggedTable& table) {
+  void load(const Dataset& table) {
     Progress progress(true, std::nullopt);
     start(table.source());
     std::vector<std::int64_t> ids;
     for (std::uint64_t first = 0, step = 16; first < table.rows(); first += ids.size()) {
       ids.resize(std::min(step, table.rows() - first));
       std::iota(ids.begin(), ids.end(), static_cast<std::int64_t>(first));
-      const std::uint64_t bytes = table.gather(ids).values.size();
+      const std::uint64_t bytes = table.gather(ids).bytes();
       step = std::clamp<std::uint64_t>(step_bytes * ids.size() / (bytes + 32 * ids.size()), 1, 16 * step);
       progress.advance(bytes);
       require_kept(0);
@@ -109,21 +109,21 @@ class Loading {
 void load_source(const Context& context, const std::string& source, const OpenOptions& options) {
   const std::vector sources{source};
   Loading loading(context);
-  const auto load = [&](const std::string& member, bool is_ragged) {
-    is_ragged ? loading.load(RaggedTable::join(context, sources, {.member = member, .format = options.format}))
-              : loading.load(Table::join(context, sources,
-                                         {.member = member, .layout = options.layout, .format = options.format}));
-  };
-  std::size_t loaded = 0;
-  for (const MemberInfo& member :
-       options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format)) {
-    if (member.problem.empty() && !member.shape.empty() && (options.member.empty() || member.name == options.member)) {
-      load(member.name, member.is_ragged);
-      ++loaded;
+  std::vector<std::string> names;
+  std::vector<std::string> columns;  // Those that no plain table holds.
+  for (const MemberInfo& it : options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format)) {
+    if (it.problem.empty() && !it.shape.empty() &&
+        (options.member.empty() || it.name == options.member || it.record == options.member)) {
+      (it.is_ragged || it.has_nulls || it.needs_dataset ? columns : names).push_back(it.name);
     }
   }
-  if (loaded == 0) {
-    load(options.member, false);  // It is a pattern or has no header, or else this gives the error.
+  // It is a pattern or has no header, or else opening it gives the error.
+  names.insert(names.end(), names.empty() && columns.empty() ? 1 : 0, options.member);
+  for (const std::string& name : names) {
+    loading.load(Table::join(context, sources, {.member = name, .layout = options.layout, .format = options.format}));
+  }
+  for (const std::string& name : columns) {
+    loading.load(Dataset::join(context, sources, {.members = {name}, .format = options.format}));
   }
 }
 

@@ -5,10 +5,14 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/mapping.hpp>
 #include <tenon/sdk/npy.hpp>
+#include <tenon/sdk/text.hpp>
 
+#include "config.h"
+#include "utils/tenon/arrow_file.hpp"
 #include "utils/tenon/destination.hpp"
 #include "utils/tenon/id_file.hpp"
 #include "utils/tenon/identity.hpp"
@@ -71,23 +75,52 @@ void write_rows(const Table& table, std::span<const std::int64_t> ids, std::uint
   }
 }
 
-}  // namespace
-
-void gather(const Context& context, const GatherOptions& options) {
-  if (means_stdout(options.output) && stdout_is_terminal()) {
-    throw Error(Code::invalid_argument, "a .npy is not for a terminal; redirect stdout, or give -o FILE");
-  }
-  refuse_shell_order(options.sources);
-  const Table table = Table::join(context, options.sources, options.opening);
-  const Ids ids = load_ids(context, options.ids);
-  table.check(ids.values);
-  for (const std::string& file : table.files()) {
+/// `source` is a table or a dataset.
+template <class Source>
+Ids checked_ids(const Context& context, const GatherOptions& options, const Source& source) {
+  Ids ids = load_ids(context, options.ids);
+  io::check_ids(source.source(), source.rows(), ids.values);
+  for (const std::string& file : source.files()) {
     refuse_to_replace(context, file, options.output);
   }
   refuse_to_replace(context, options.ids == "-" ? "/dev/stdin" : options.ids, options.output);
   if (!means_stdout(options.output) && kind_at(context, options.output) == storage::Kind::directory) {
     throw Error(Code::invalid_argument, fmt::format("cannot write {}: it is a directory", shown(options.output)));
   }
+  return ids;
+}
+
+void gather_arrow([[maybe_unused]] const Context& context, const GatherOptions& options) {
+  if (options.choose_device) {
+    throw Error(Code::invalid_argument, "--device is for a .npy, and not for an Arrow file");
+  }
+#ifdef HAVE_FLATBUFFERS
+  const Dataset dataset =
+      options.opening.layout
+          ? Dataset(Table::join(context, options.sources, options.opening))
+          : Dataset::join(context, options.sources, {.members = options.members, .format = options.opening.format});
+  const Ids ids = checked_ids(context, options, dataset);
+  for (const MemberInfo& member : dataset.members()) {
+    if (!member.problem.empty()) {
+      context.log("table").warn(fmt::format("{} is left out: {}", sdk::quote(member.name), member.problem));
+    }
+  }
+  Destination out(context, options.output);
+  write_arrow_file(dataset, ids.values, options.buffer_bytes.value_or(default_buffer_bytes()), out);
+  out.commit();
+#else
+  throw Error(Code::unavailable, "this Tenon was built without FlatBuffers, so it cannot write Arrow files");
+#endif
+}
+
+void gather_npy(const Context& context, const GatherOptions& options) {
+  if (options.members.size() > 1) {
+    throw Error(Code::invalid_argument, "a .npy holds one array; for several members, give -o FILE.arrow");
+  }
+  OpenOptions opening = options.opening;
+  opening.member = options.members.empty() ? "" : options.members.front();
+  const Table table = Table::join(context, options.sources, opening);
+  const Ids ids = checked_ids(context, options, table);
   const auto device = options.choose_device ? std::optional(options.choose_device(context)) : std::nullopt;
 
   std::vector<std::uint64_t> shape = ids.shape;
@@ -97,6 +130,17 @@ void gather(const Context& context, const GatherOptions& options) {
   out.write(std::as_bytes(std::span(header)));
   write_rows(table, ids.values, options.buffer_bytes.value_or(default_buffer_bytes()), device, out);
   out.commit();
+}
+
+}  // namespace
+
+void gather(const Context& context, const GatherOptions& options) {
+  if (means_stdout(options.output) && stdout_is_terminal()) {
+    throw Error(Code::invalid_argument, "a .npy is not for a terminal; redirect stdout, or give -o FILE");
+  }
+  refuse_shell_order(options.sources);
+  const std::string name = sdk::lower(options.output);
+  (name.ends_with(".arrow") || name.ends_with(".feather") ? gather_arrow : gather_npy)(context, options);
 }
 
 }  // namespace tenon::cli

@@ -15,6 +15,7 @@ struct GatherOptions {
   std::string ids;
   std::string output;
   OpenOptions opening;
+  std::vector<std::string> members;  ///< For `gather`, in place of the one in `opening`.
   std::optional<std::uint64_t> buffer_bytes;
   std::function<accelerator::Device(const Context&)> choose_device;  ///< Empty for host memory.
 };

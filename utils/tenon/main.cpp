@@ -273,19 +273,22 @@ void add_describe(CLI::App& app, DescribeOptions& options, Action& action) {
 }
 
 void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
-  CLI::App* const command = app.add_subcommand("gather", "Copy rows of a table, by id, into a new .npy");
+  CLI::App* const command = app.add_subcommand("gather", "Copy rows of a table, by id, into a new .npy or Arrow file");
   command
       ->add_option("SOURCE", options.sources,
                    "A path, a URI, or a pattern with * in quotes. The rows of several follow each other")
       ->required()
       ->type_name("");
   command->add_option("--ids", options.ids, "An integer .npy, or text; - is stdin")->required()->type_name("IDS");
-  command->add_option("-o,--output", options.output, "Written whole or not at all; - is stdout")
-      ->required()
-      ->type_name("OUT.npy");
   command
-      ->add_option("--member", options.opening.member,
-                   "Which array of a source that holds several; * joins those that match")
+      ->add_option("-o,--output", options.output,
+                   "A .npy, or an .arrow for several members or ragged ones; - is stdout")
+      ->required()
+      ->type_name("OUT");
+  command
+      ->add_option("--member", options.members,
+                   "Which array of a source that holds several; * joins those that match. Repeat it for an .arrow")
+      ->allow_extra_args(false)
       ->option_text("NAME");
   add_format(*command, options.opening.format);
   auto* const device =

@@ -23,25 +23,17 @@ class Arrow final : public Component {
           "this Arrow stream has no end marker, so its writer was stopped or has not finished. If it is whole, give "
           "the files as a list, which is taken as it is");
     }
-    // If none of several is named, they are only listed, in an error.
-    Location asked = location;
-    asked.use = location.member.empty() && contents.schema.columns.size() > 1 ? Use::listing : location.use;
-    std::vector<Member> members;
-    for (const Column& column : contents.schema.columns) {
-      if (location.wants(column.name)) {
-        members.push_back(member_of(context(), column, contents, asked));
-      }
-    }
-    return members;
+    return members_of(context(), contents, location);
   }
 };
 
 }  // namespace
 }  // namespace tenon::table::arrow
 
-TENON_COMPONENT(tenon::table::arrow::Arrow,
-                {.name = "arrow",
-                 .priority = 40,
-                 .summary = "Arrow's IPC files and streams, and Feather",
-                 .version = TENON_VERSION,
-                 .keys = "magic:ARROW1,magic:%FF%FF%FF%FF,magic:FEA1,suffix:.arrow,suffix:.feather"});
+TENON_COMPONENT(
+    tenon::table::arrow::Arrow,
+    {.name = "arrow",
+     .priority = 40,
+     .summary = "Arrow's IPC files and streams, and Feather",
+     .version = TENON_VERSION,
+     .keys = "magic:ARROW1,magic:%FF%FF%FF%FF,magic:FEA1,suffix:.arrow,suffix:.arrows,suffix:.stream,suffix:.feather"});

@@ -8,12 +8,13 @@
 
 #include <tenon/sdk/text.hpp>
 
+#include "arrays.hpp"
 #include "row_sources.hpp"
 
 namespace tenon::table::arrow {
 namespace {
 
-using Kind = Level::Kind;
+using Layout = StoredArray::Layout;
 
 constexpr std::uint64_t sampled_offsets = 1024;
 constexpr std::uint64_t offsets_per_read = 1U << 18U;
@@ -25,36 +26,75 @@ std::uint64_t sum(std::uint64_t one, std::uint64_t other) {
   return one + other;
 }
 
+/// The type for each of `leaves_of` its field, in which each record has only the child that leads there.
+std::vector<ArrowType> paths_in(const ArrowType& type) {
+  if (type.field.children.empty() || type.field.format == "+m") {
+    return {type};
+  }
+  ArrowType bare{{}, type.layout, type.width, type.place, {}, type.dictionary, type.problem, type.conversion};
+  const std::size_t run_ends = type.layout == Layout::parts ? 1 : 0;
+  bare.children.assign(run_ends, type.children.front());
+  std::vector<ArrowType> paths;
+  for (const ArrowType& child : std::span(type.children).subspan(run_ends)) {
+    for (ArrowType& path : paths_in(child)) {
+      paths.emplace_back(bare).children.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
+const ArrowType* with_problem(const ArrowType& type) {
+  const ArrowType* found = type.problem.empty() ? nullptr : &type;
+  for (const ArrowType& child : type.children) {
+    found = found != nullptr ? found : with_problem(child);
+  }
+  return found;
+}
+
 class ColumnReader {
  public:
-  ColumnReader(const Context& context, const Column& column, const Contents& contents, const Location& location)
+  /// `top` is the name of the schema's own column that it is in.
+  ColumnReader(const Context& context, const ArrowType& type, std::string_view top, const Contents& contents,
+               const Location& location)
       : context_(&context),
-        column_(&column),
-        levels_(column.levels),
+        type_(&type),
+        top_(top),
+        contents_(&contents),
         batches_(contents.batches),
-        is_stream_(contents.is_stream),
-        location_(&location) {}
+        location_(&location) {
+    for (leaf_ = type_;
+         leaf_->children.size() == 1 && leaf_->layout != Layout::dictionary && leaf_->layout != Layout::list_view;
+         leaf_ = leaf_->children.data()) {
+      lists_.insert(lists_.end(), leaf_->layout == Layout::record ? 0 : 1, leaf_);
+    }
+  }
 
-  [[nodiscard]] Member member() const {
-    Member member{column_->name, column_->dtype, {rows()}, {}, {}, find_problem()};
-    const auto ragged = member.problem.empty() ? find_shape(member) : std::nullopt;
-    if (member.problem.empty()) {
-      place_values(member, ragged);
+  [[nodiscard]] Member member(Column column) const {
+    for (const Batch& batch : batches_) {
+      column.rows = sum(column.rows, batch.length);
+    }
+    if (const std::string problem = find_problem(); !problem.empty()) {
+      return {column.field.name, "V0", {column.rows}, {}, {}, problem};
+    }
+    column.has_nulls = has_nulls(*type_, *contents_);
+    if (location_->use != Use::listing) {
+      column.arrays = {array_of(*type_, *contents_, *location_->file)};
+      column.chunks = {location_->file->chunk()};
+    }
+    const bool may_be_plain = !column.has_nulls && (location_->use == Use::table || location_->use == Use::ragged);
+    const Field field = column.field;
+    Member member = member_of(std::move(column), location_->use, [this](std::size_t depth) {
+      return depth < lists_.size() ? common_length(*lists_[depth], true) : std::nullopt;
+    });
+    if (may_be_plain && member.dtype.size() != 0 && is_plain(field)) {
+      place_values(member);
     }
     return member;
   }
 
  private:
-  [[nodiscard]] std::uint64_t rows() const {
-    std::uint64_t rows = 0;
-    for (const Batch& batch : batches_) {
-      rows = sum(rows, batch.length);
-    }
-    return rows;
-  }
-
   [[nodiscard]] std::string converted(const std::string& cause, std::string_view expression) const {
-    const std::string name = sdk::python_string(column_->top);
+    const std::string name = sdk::python_string(top_);
     return expression.empty()
                ? cause
                : needs_converting(
@@ -62,120 +102,70 @@ class ColumnReader {
                      fmt::format(
                          "import pyarrow as pa; from pyarrow import feather; c = pa.ipc.open_{}({}).read_all()[{}]; "
                          "feather.write_feather(pa.table({{{}: {}}}), 'converted.arrow', 'uncompressed')",
-                         is_stream_ ? "stream" : "file", location_->in_python(), name, name, expression));
+                         contents_->is_stream ? "stream" : "file", location_->in_python(), name, name, expression));
   }
 
   [[nodiscard]] std::string find_problem() const {
-    if (!column_->problem.empty()) {
-      return converted(column_->problem, column_->conversion);
+    if (const ArrowType* const type = with_problem(*type_)) {
+      return converted(type->problem, type->conversion);
     }
-    if (std::ranges::any_of(batches_, &Batch::is_compressed)) {
-      return converted("it is compressed", "c");
-    }
-    const auto with_nulls = std::ranges::find_if(levels_, [&](const Level& level) {
-      return std::ranges::any_of(batches_, [&](const Batch& batch) { return batch.nodes[level.node].nulls != 0; });
-    });
-    return with_nulls == levels_.end()
-               ? ""
-               : converted("it has nulls, which need a value in their place", without_nulls(*with_nulls));
+    return std::ranges::any_of(batches_, &Batch::is_compressed) ? converted("it is compressed", "c") : "";
   }
 
-  [[nodiscard]] std::string_view without_nulls(const Level& level) const {
-    if (&level != levels_.data()) {
-      const bool is_in_list = levels_.size() == 2 && levels_.front().kind != Kind::structure;
-      return is_in_list ? "pa.array([[v or 0 for v in row] for row in c.to_pylist()], c.type)" : "";
-    }
-    switch (level.kind) {
-      case Kind::values:
-        return column_->dtype.name().starts_with("float") ? "c.fill_null(float('nan'))" : "c.fill_null(0)";
-      case Kind::bits:
-        return "c.fill_null(False)";
-      case Kind::text:
-        return "c.fill_null('')";
-      case Kind::list:
-        return "c.fill_null([])";
-      case Kind::fixed_list:
-        return "c.fill_null([0] * c.type.list_size)";
-      default:
-        return "";
-    }
+  /// How many items the lists or texts have in all.
+  [[nodiscard]] static std::uint64_t items_of(const ArrowType& list, const Batch& batch) {
+    return list.children.empty() ? batch.buffer(list, 2).size : batch.node(list.children.front()).length;
   }
 
-  /// How many items the lists or texts of a level have in all.
-  [[nodiscard]] static std::uint64_t items_of(const Level& level, const Batch& batch) {
-    return level.kind == Kind::text ? batch.buffer(level, 1).size : batch.nodes[level.node + 1].length;
-  }
-
-  void require_buffer(const Batch::Buffer& buffer, std::uint64_t count, std::uint64_t bytes) const {
-    if (bytes_in(std::array{count}, bytes) > buffer.size) {
-      refuse(fmt::format("it is damaged: a buffer of {} is too short", sdk::quote(column_->name)));
-    }
-  }
-
-  /// Adds the dimensions after the first. Returns the level whose lists are the rows of a ragged table, if one is.
-  std::optional<std::size_t> find_shape(Member& member) const {
-    std::optional<std::size_t> ragged;
-    for (std::size_t i = 0; i < levels_.size(); ++i) {
-      const Level& level = levels_[i];
-      member.shape.insert(member.shape.end(), level.shape.begin(), level.shape.end());
-      if (level.kind != Kind::list && level.kind != Kind::text) {
-        continue;
-      }
-      const bool is_outermost = !ragged && member.shape.size() == 1;
-      const bool may_be_dimension = level.kind == Kind::list && !(is_outermost && location_->use == Use::ragged);
-      if (const auto length = may_be_dimension ? common_length(level) : std::nullopt) {
-        member.shape.push_back(*length);
-      } else if (is_outermost) {
-        ragged = i;
-      } else {
-        member.problem = "its rows hold lists or texts that differ in length";
-      }
-    }
-    return ragged;
-  }
-
-  [[nodiscard]] std::optional<std::uint64_t> common_length(const Level& level) const {
+  /// Null lists count if they are empty. Unless it `proves` the length by the offsets, it goes by the counts alone.
+  [[nodiscard]] std::optional<std::uint64_t> common_length(const ArrowType& list, bool proves) const {
     std::optional<std::uint64_t> length;
+    bool has_nulls = false;
     for (const Batch& batch : batches_) {
-      if (const std::uint64_t lists = batch.nodes[level.node].length; lists != 0) {
-        require_buffer(batch.buffer(level), sum(lists, 1), level.offset_bytes);
-        length = length.value_or(items_of(level, batch) / lists);
-        if (items_of(level, batch) != *length * lists) {
-          return std::nullopt;
-        }
+      const auto [lists, nulls] = batch.node(list);
+      const std::uint64_t others = lists - std::min(lists, nulls);
+      if (lists != 0 && batch.buffer(list, 1).size / list.width <= lists) {
+        refuse(fmt::format("it is damaged: a buffer of {} is too short", sdk::quote(top_)));
+      }
+      has_nulls |= nulls != 0;
+      length = length || others == 0 ? length : items_of(list, batch) / others;
+      if (items_of(list, batch) != length.value_or(0) * others) {
+        return std::nullopt;
       }
     }
-    return !length || level.has_one_length || all_have_length(level, *length) ? length.value_or(0)
-                                                                              : std::optional<std::uint64_t>();
+    return !length || !proves || all_have_length(list, *length, has_nulls) ? length.value_or(0)
+                                                                           : std::optional<std::uint64_t>();
   }
 
   /// It takes a request for each batch, so the node's cache keeps the answer.
-  [[nodiscard]] bool all_have_length(const Level& level, std::uint64_t length) const {
+  [[nodiscard]] bool all_have_length(const ArrowType& list, std::uint64_t length, bool may_be_empty) const {
     const storage::Reader& file = *location_->file;
-    const std::string topic = fmt::format("lengths of array {}", level.node);
+    const std::string topic = fmt::format("lengths of array {}", list.place.nodes);
     if (const auto known = file.allows_caching() ? file.recall(topic) : std::nullopt) {
       return *known == "equal";
     }
-    const bool are_equal = offsets_rise_by(level, length);
+    const bool are_equal = offsets_rise_by(list, length, may_be_empty ? 0 : length);
     if (file.allows_caching() && location_->use != Use::listing) {
       file.remember(topic, are_equal ? "equal" : "different");
     }
     return are_equal;
   }
 
-  [[nodiscard]] bool offsets_rise_by(const Level& level, std::uint64_t step) const {
+  /// Whether each batch's offsets start at 0, and rise by one of the two steps each time.
+  [[nodiscard]] bool offsets_rise_by(const ArrowType& list, std::uint64_t step, std::uint64_t other_step) const {
     const bool samples = location_->use == Use::listing;
-    const std::uint64_t width = level.offset_bytes;
+    const std::uint64_t width = list.width;
     std::vector<std::byte> bytes((samples ? sampled_offsets : offsets_per_read) * width);
     std::vector<io::Read> ranges;
     std::vector<std::uint64_t> firsts;
     std::span<std::byte> room = bytes;
+    std::uint64_t last = 0;
     const auto check = [&] {
       location_->file->read(ranges);
       for (std::size_t i = 0; i < ranges.size(); ++i) {
-        for (std::uint64_t at = 0, found = 0; at < ranges[i].into.size(); at += width) {
+        for (std::uint64_t at = 0, found = 0; at < ranges[i].into.size(); at += width, last = found) {
           std::memcpy(&found, &ranges[i].into[at], width);
-          if (found != firsts[i]++ * step) {
+          if (firsts[i]++ == 0 ? found != 0 : found - last != step && found - last != other_step) {
             return false;
           }
         }
@@ -186,10 +176,10 @@ class ColumnReader {
       return true;
     };
     for (const Batch& batch : batches_) {
-      const std::uint64_t lists = batch.nodes[level.node].length;
+      const std::uint64_t lists = batch.node(list).length;
       for (std::uint64_t first = 0; lists != 0 && first <= lists;) {
         const std::uint64_t count = std::min(lists + 1 - first, room.size() / width);
-        ranges.push_back({batch.buffer(level).offset + first * width, room.first(count * width)});
+        ranges.push_back({batch.buffer(list, 1).offset + first * width, room.first(count * width)});
         firsts.push_back(std::exchange(first, first + count));
         room = room.subspan(count * width);
         if (room.empty() && samples) {
@@ -203,47 +193,78 @@ class ColumnReader {
     return check();
   }
 
-  /// Of the member: a batch's rows, or the values of its ragged rows.
-  void place_values(Member& member, std::optional<std::size_t> ragged) const {
-    const Level& last = levels_.back();
+  /// Whether the values of each batch are the rows, one after the other. Lists whose type promises a length are taken
+  /// at its word below the outermost.
+  [[nodiscard]] bool is_plain(const Field& field) const {
+    const Field* level = &field;
+    for (const ArrowType* const list : lists_) {
+      if (list->layout == Layout::list && !level->shape.empty() &&
+          common_length(*list, level == &field) != level->shape.front()) {
+        return false;
+      }
+      level = level->children.data();
+    }
+    return leaf_->layout == Layout::values || leaf_->layout == Layout::bits || leaf_->layout == Layout::list;
+  }
+
+  /// Of the member: a batch's rows, or the values of its ragged rows. Making its arrays has checked the buffers' sizes.
+  void place_values(Member& member) const {
+    const ArrowType* const ragged = !member.ragged ? nullptr : lists_.empty() ? leaf_ : lists_.front();
     const std::uint64_t elements = bytes_in(std::span(member.shape).subspan(1), 1);
     Buffers offsets{*location_->file};
     Buffers values{*location_->file};
     for (const Batch& batch : batches_) {
-      const std::uint64_t count = ragged ? items_of(levels_[*ragged], batch) : batch.length;
+      const std::uint64_t count = ragged != nullptr ? items_of(*ragged, batch) : batch.length;
+      const Batch::Buffer& data = batch.buffer(*leaf_, leaf_->layout == Layout::list ? 2 : 1);
       const std::uint64_t total = bytes_in(std::array{count}, elements);
-      const Batch::Buffer& data = batch.buffer(last, last.kind == Kind::text ? 1 : 0);
-      require_buffer(data, last.kind == Kind::bits ? (total + 7) / 8 : total, member.dtype.size());
-      if (ragged) {
-        require_buffer(batch.buffer(levels_[*ragged]), batch.length + 1, levels_[*ragged].offset_bytes);
-        offsets.add(batch.buffer(levels_[*ragged]).offset, batch.length);
+      if (bytes_in(std::array{leaf_->layout == Layout::bits ? (total + 7) / 8 : total}, member.dtype.size()) >
+          data.size) {
+        refuse(fmt::format("it is damaged: a buffer of {} is too short", sdk::quote(member.name)));
+      }
+      if (ragged != nullptr) {
+        offsets.add(batch.buffer(*ragged, 1).offset, batch.length);
       }
       member.shape.front() = sum(values.bounds.back(), count);
       values.add(data.offset, count);
-      if (last.kind != Kind::bits) {
+      if (leaf_->layout != Layout::bits) {
         member.segments.push_back({*location_->file, data.offset, count});
       }
     }
-    if (ragged) {
-      member.ragged = {rows(), list_ranges(*context_, offsets, levels_[*ragged].offset_bytes, values.bounds)};
+    if (ragged != nullptr) {
+      member.ragged = {offsets.bounds.back(), list_ranges(*context_, offsets, ragged->width, values.bounds)};
     }
-    if (last.kind == Kind::bits) {
+    if (leaf_->layout == Layout::bits) {
       member.source = unpacked_bits(*context_, values, elements);
     }
   }
 
   const Context* context_;
-  const Column* column_;
-  std::span<const Level> levels_;
+  const ArrowType* type_;
+  std::string_view top_;
+  const Contents* contents_;
   std::span<const Batch> batches_;
-  bool is_stream_;
   const Location* location_;
+  std::vector<const ArrowType*> lists_;  // On the way down, as long as that has no fork and no indirection.
+  const ArrowType* leaf_;                // Where that ends.
 };
 
 }  // namespace
 
-Member member_of(const Context& context, const Column& column, const Contents& contents, const Location& location) {
-  return ColumnReader(context, column, contents, location).member();
+std::vector<Member> members_of(const Context& context, const Contents& contents, Location location) {
+  std::vector<Field> fields;
+  std::ranges::transform(contents.columns.types, std::back_inserter(fields), &ArrowType::field);
+  std::vector<Member> members;
+  std::vector<ArrowType> paths;
+  const ArrowType* last = nullptr;
+  for (WantedColumn& wanted : wanted_columns(fields, location)) {
+    const ArrowType& type = contents.columns.types[wanted.index];
+    if (wanted.leaf && std::exchange(last, &type) != &type) {
+      paths = paths_in(type);
+    }
+    const ColumnReader reader(context, wanted.leaf ? paths[*wanted.leaf] : type, type.field.name, contents, location);
+    members.push_back(reader.member(std::move(wanted.column)));
+  }
+  return members;
 }
 
 }  // namespace tenon::table::arrow

@@ -1,4 +1,4 @@
-// One column of all record batches, as a member.
+// The columns of all record batches, as members.
 #pragma once
 
 #include "messages.hpp"
@@ -6,6 +6,6 @@
 namespace tenon::table::arrow {
 
 /// Lists count as a dimension where their offsets prove them all equally long. A listing goes by a sample of those.
-Member member_of(const Context& context, const Column& column, const Contents& contents, const Location& location);
+std::vector<Member> members_of(const Context& context, const Contents& contents, Location location);
 
 }  // namespace tenon::table::arrow

@@ -45,68 +45,93 @@ std::vector<To> copy_of(const flatbuffers::Vector<From>* items) {
   return copy;
 }
 
-/// Of the message at `offset`. It is empty at the end of a stream.
-std::string metadata_at(HeaderReader& reader, std::uint64_t offset) {
-  if (!sdk::lies_within(reader.file().size(), offset, prefix_bytes)) {
+struct Metadata {
+  std::string bytes;   // Empty at the end of a stream.
+  std::uint64_t body;  // Where it ends.
+};
+
+/// Before Arrow 0.15, a message had no marker before its size.
+Metadata metadata_at(HeaderReader& reader, std::uint64_t offset) {
+  const auto word_at = [&](std::uint64_t at) {
+    if (!sdk::lies_within(reader.file().size(), at, sizeof continuation)) {
+      damaged(offset);
+    }
+    return reader.number<std::uint32_t>(at);
+  };
+  const std::uint64_t prefix = word_at(offset) == continuation ? prefix_bytes : sizeof continuation;
+  const std::uint64_t size = word_at(offset + prefix - sizeof continuation);
+  if (size > max_message_bytes || !sdk::lies_within(reader.file().size(), offset, prefix + size)) {
     damaged(offset);
   }
-  const auto [marker, size] = reader.number<std::array<std::uint32_t, 2>>(offset);
-  if (marker != continuation || size > max_message_bytes ||
-      !sdk::lies_within(reader.file().size(), offset, prefix_bytes + size)) {
-    damaged(offset);
-  }
-  return reader.read(offset, prefix_bytes + size).substr(prefix_bytes);
+  return {reader.read(offset, prefix + size).substr(prefix), offset + prefix + size};
 }
 
-/// Adds the message at `offset` if it is a record batch, and returns its whole size.
-std::uint64_t add_message(const std::string& metadata, std::uint64_t offset, std::uint64_t file_size,
-                          Contents& contents) {
-  const auto& message = verified<ipc::Message>(metadata, offset);
-  const std::uint64_t body = offset + prefix_bytes + metadata.size();
-  const ipc::RecordBatch* const found = message.header_as_RecordBatch();
-  const ipc::Header expected = offset == 0 ? ipc::Header::Schema : ipc::Header::DictionaryBatch;
-  if (!sdk::lies_within(file_size, body, message.body_size()) ||
-      (found == nullptr && (!contents.is_stream || message.header_type() != expected))) {
+Batch batch_of(const ipc::RecordBatch& found, io::ByteRange body, std::uint64_t offset) {
+  Batch batch{found.length(), found.compression() != nullptr, copy_of<Batch::Node>(found.nodes()),
+              copy_of<Batch::Buffer>(found.buffers())};
+  for (const std::uint64_t count : copy_of<std::uint64_t>(found.view_buffers())) {
+    batch.view_buffers.push_back(batch.view_buffers.back() + std::min<std::size_t>(count, UINT32_MAX));
+  }
+  for (Batch::Buffer& buffer : batch.buffers) {
+    if (!sdk::lies_within(body.size, buffer.offset, buffer.size)) {
+      damaged(offset);
+    }
+    buffer.offset += body.offset;
+  }
+  return batch;
+}
+
+void add_dictionary(const ipc::DictionaryBatch& header, Batch values, Contents& contents) {
+  const auto end = contents.dictionaries.rend();
+  const auto earlier =
+      header.is_delta() ? std::ranges::find(contents.dictionaries.rbegin(), end, header.id(), &Dictionary::id) : end;
+  values.dictionaries_before = contents.is_stream ? contents.dictionaries.size() : SIZE_MAX;
+  (earlier == end ? contents.dictionaries.emplace_back(Dictionary{header.id(), {}}) : *earlier)
+      .parts.push_back(std::move(values));
+}
+
+/// Adds the message at `offset`, and returns where it ends.
+std::uint64_t add_message(const Metadata& metadata, std::uint64_t offset, std::uint64_t file_size, Contents& contents) {
+  const auto& message = verified<ipc::Message>(metadata.bytes, offset);
+  const io::ByteRange body{metadata.body, message.body_size()};
+  const ipc::DictionaryBatch* const dictionary = message.header_as_DictionaryBatch();
+  const ipc::RecordBatch* const found = dictionary != nullptr ? dictionary->values() : message.header_as_RecordBatch();
+  if (!sdk::lies_within(file_size, body.offset, body.size) ||
+      (found == nullptr && !(contents.is_stream && offset == 0))) {
     damaged(offset);
   }
-  if (found != nullptr && found->length() != 0) {
-    Batch batch{found->length(), found->compression() != nullptr, copy_of<Batch::Node>(found->nodes()),
-                copy_of<Batch::Buffer>(found->buffers())};
-    for (const std::uint64_t count : copy_of<std::uint64_t>(found->view_buffers())) {
-      batch.view_buffers.push_back(batch.view_buffers.back() + std::min<std::size_t>(count, UINT32_MAX));
-    }
-    const Schema& schema = contents.schema;
-    if (batch.nodes.size() != schema.nodes || batch.view_buffers.size() != schema.views + 1 ||
-        batch.buffers.size() != schema.buffers + batch.view_buffers.back()) {
+  if (dictionary != nullptr && found != nullptr) {
+    add_dictionary(*dictionary, batch_of(*found, body, offset), contents);
+  } else if (found != nullptr && found->length() != 0) {
+    Batch& batch = contents.batches.emplace_back(batch_of(*found, body, offset));
+    batch.dictionaries_before = contents.dictionaries.size();
+    if (const ArrowPlace& all = contents.columns.end; batch.nodes.size() != all.nodes ||
+                                                      batch.view_buffers.size() != all.views + 1 ||
+                                                      batch.buffers.size() != all.buffers + batch.view_buffers.back()) {
       refuse(fmt::format("it is damaged: the record batch at offset {} does not fit the schema", offset));
     }
-    for (Batch::Buffer& buffer : batch.buffers) {
-      if (!sdk::lies_within(message.body_size(), buffer.offset, buffer.size)) {
-        damaged(offset);
-      }
-      buffer.offset += body;
-    }
-    contents.batches.push_back(std::move(batch));
   }
-  return body + message.body_size() - offset;
+  return body.offset + body.size;
 }
 
 /// Only a message says where the next one is, and a table may have ten thousand. So their places are guessed.
 Contents read_stream(const storage::Reader& file, std::string_view head) {
   HeaderReader reader(file, head);
-  Contents contents{true, read_schema(verified<ipc::Message>(metadata_at(reader, 0), 0).header_as_Schema()), {}, false};
+  const std::string schema = metadata_at(reader, 0).bytes;
+  verified<ipc::Message>(schema, 0);
+  Contents contents{.is_stream = true, .columns = read_arrow_schema(schema, false), .is_closed = false};
   std::vector<std::uint64_t> sizes;
   for (std::uint64_t offset = 0; offset != file.size();) {
-    const std::string metadata = metadata_at(reader, offset);
-    if (metadata.empty()) {
+    const Metadata metadata = metadata_at(reader, offset);
+    if (metadata.bytes.empty()) {
       contents.is_closed = true;
       break;
     }
-    const std::uint64_t size = add_message(metadata, offset, file.size(), contents);
+    const std::uint64_t size = add_message(metadata, offset, file.size(), contents) - offset;
     sizes.insert(sizes.end(), offset == 0 ? 0 : 1, size);
     offset += size;
     if (offset != file.size() && !reader.has(offset, prefix_bytes)) {
-      const io::ByteRange next{offset, std::min(prefix_bytes + metadata.size(), most_bytes_ahead)};
+      const io::ByteRange next{offset, std::min(prefix_bytes + metadata.bytes.size(), most_bytes_ahead)};
       reader.read_ahead(guess_messages(next, sizes, file.file() == nullptr));
     }
   }
@@ -123,8 +148,9 @@ Contents read_file(const storage::Reader& file, std::string_view head) {
   }
   const std::string bytes = reader.read(end - size, size);
   const auto& footer = verified<ipc::Footer>(bytes, end - size);
-  Contents contents{false, read_schema(footer.schema()), {}};
-  const auto blocks = copy_of<ipc::Block>(footer.batches());
+  Contents contents{false, read_arrow_schema(bytes, true)};
+  auto blocks = copy_of<ipc::Block>(footer.dictionaries());
+  std::ranges::copy(copy_of<ipc::Block>(footer.batches()), std::back_inserter(blocks));
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     if (!reader.has(blocks[i].offset(), prefix_bytes)) {
       std::vector<io::ByteRange> ranges;
@@ -138,7 +164,25 @@ Contents read_file(const storage::Reader& file, std::string_view head) {
   return contents;
 }
 
+template <class Item>
+const Item& item_at(const std::vector<Item>& items, std::size_t index) {
+  if (index >= items.size()) {
+    refuse("it is damaged: a dictionary does not fit the schema");
+  }
+  return items[index];
+}
+
 }  // namespace
+
+const Batch::Node& Batch::node(const ArrowType& type) const { return item_at(nodes, type.place.nodes); }
+
+const Batch::Buffer& Batch::buffer(const ArrowType& type, std::size_t index) const {
+  return item_at(buffers, type.place.buffers + item_at(view_buffers, type.place.views) + index);
+}
+
+std::size_t Batch::text_buffers(const ArrowType& type) const {
+  return item_at(view_buffers, type.place.views + 1) - view_buffers[type.place.views];
+}
 
 Contents read_contents(const storage::Reader& file, std::string_view head) {
   return head.starts_with(file_magic) ? read_file(file, head) : read_stream(file, head);

@@ -1,7 +1,8 @@
 // The metadata of an Arrow file or stream: its schema, and where each record batch has its buffers.
 #pragma once
 
-#include "schema.hpp"
+#include <tenon/sdk/arrow_schema.hpp>
+#include <tenon/table/component.hpp>
 
 namespace tenon::table::arrow {
 
@@ -22,18 +23,27 @@ struct Batch {
   std::vector<Node> nodes;
   std::vector<Buffer> buffers;
   std::vector<std::size_t> view_buffers{0};  ///< How many data buffers the first i views have together.
+  std::size_t dictionaries_before = 0;       ///< How many of `Contents::dictionaries` it may use.
 
-  /// `later` counts on from the level's first buffer after its validity.
-  [[nodiscard]] const Buffer& buffer(const Level& level, std::size_t later = 0) const {
-    return buffers[level.buffer + view_buffers[level.views_before] + later];
-  }
+  /// These throw if the batch lacks it. The first of a type's buffers is its validity.
+  [[nodiscard]] const Node& node(const ArrowType& type) const;
+  [[nodiscard]] const Buffer& buffer(const ArrowType& type, std::size_t index) const;
+  /// Of a view.
+  [[nodiscard]] std::size_t text_buffers(const ArrowType& type) const;
+};
+
+/// A stream may replace a dictionary with another of the same id.
+struct Dictionary {
+  std::int64_t id;
+  std::vector<Batch> parts;  ///< The first, and what was added to it.
 };
 
 struct Contents {
   bool is_stream = false;
-  Schema schema;
-  std::vector<Batch> batches;  ///< Each has the nodes and buffers that the schema asks for, within the file.
-  bool is_closed = true;       ///< A stream may end between two batches, without its marker.
+  ArrowColumns columns;
+  std::vector<Batch> batches{};  ///< Their buffers lie within the file.
+  std::vector<Dictionary> dictionaries{};
+  bool is_closed = true;  ///< A stream may end between two batches, without its marker.
 };
 
 /// Throws `Code::bad_format`.

@@ -51,23 +51,6 @@ class ListRanges final : public FileRows {
   std::vector<std::uint64_t> value_bounds_;
 };
 
-/// Writes a byte for each bit of `packed`, from bit `first` on.
-void unpack(const std::byte* packed, std::size_t first, std::span<std::byte> into) {
-  for (std::size_t i = 0; i < into.size();) {
-    const std::size_t bit = first + i;
-    if (bit % 8 != 0 || into.size() - i < 8) {
-      into[i++] = packed[bit / 8] >> (bit % 8) & std::byte{1};
-      continue;
-    }
-    // Byte n of eight copies keeps bit n, which the addition carries to its top.
-    const std::uint64_t spread =
-        std::to_integer<std::uint64_t>(packed[bit / 8]) * 0x0101010101010101 & 0x8040201008040201;
-    const std::uint64_t eight = (spread + 0x7F7F7F7F7F7F7F7F) >> 7U & 0x0101010101010101;
-    std::memcpy(&into[i], &eight, sizeof eight);
-    i += sizeof eight;
-  }
-}
-
 /// Its stored rows are the bytes of each batch's bits. A row of the table may start anywhere in one.
 class Bits final : public FileRows {
  public:
@@ -108,7 +91,7 @@ class Bits final : public FileRows {
     }
     bytes_.read(stored);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      unpack(stored[i].into.data(), wanted[i].offset % 8, wanted[i].into);
+      unpack_bits(stored[i].into.data(), wanted[i].offset % 8, wanted[i].into);
     }
   }
 

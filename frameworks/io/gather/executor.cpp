@@ -5,6 +5,7 @@
 #include <tenon/sdk/batch_checks.hpp>
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/recurrence.hpp>
+#include <tenon/sdk/scope_exit.hpp>
 
 #include "frameworks/io/gather/batches.hpp"
 #include "frameworks/io/gather/huge_pages.hpp"
@@ -38,6 +39,8 @@ std::span<const Item> share_of(std::span<const Item> items, std::size_t share, s
   return items.first(items.size() * (share + 1) / shares).subspan(items.size() * share / shares);
 }
 
+thread_local UsedChunks* checked_later = nullptr;
+
 /// Stores only a change, so that threads which agree do not take the cache line from each other.
 void update(std::atomic<bool>& flag, bool value) {
   if (flag.load(std::memory_order_relaxed) != value) {
@@ -65,12 +68,23 @@ class Executor::State {
 
   /// Runs `work(used)`, and then checks the chunks that it has used.
   template <class Work>
-  void checking(std::size_t items, Work work) {
-    UsedChunks used(*layout_, items);
+  void checking_now(std::size_t items, Work work) {
+    UsedChunks used(layout_->traits.chunks, items);
     if (engine_ != nullptr) {
       ++engine_->counters.gathers;
     }
     read_one_version([&] { work(used); }, [&] { used.require_unchanged(*copiers_); });
+  }
+
+  /// The same, unless `with_one_check` will check them.
+  template <class Work>
+  void checking(std::size_t items, Work work) {
+    if (engine_ == nullptr || checked_later == nullptr) {
+      checking_now(items, work);
+      return;
+    }
+    ++engine_->counters.gathers;
+    work(*checked_later);
   }
 
   template <class Batch>
@@ -127,7 +141,7 @@ class Executor::State {
   template <class Batch>
   void run_checked(Batch batch, bool has_fetched) {
     batch.layout = layout_.get();
-    checking(batch.size(), [&](UsedChunks& used) { run_or_read(batch, used, has_fetched); });
+    checking_now(batch.size(), [&](UsedChunks& used) { run_or_read(batch, used, has_fetched); });
   }
 
   std::shared_ptr<const Layout> copy_all() { return copies_ ? copies_->copy_all() : nullptr; }
@@ -158,7 +172,7 @@ class Executor::State {
     for (auto rest = batch.ids; !rest.empty(); rest = rest.subspan(batch.size())) {
       sdk::interruption_point();
       batch.ids = rest.first(std::min(step, rest.size()));
-      checking(batch.size(), [&](UsedChunks& used) { read_all(batch, used, Method::buffered); });
+      checking_now(batch.size(), [&](UsedChunks& used) { read_all(batch, used, Method::buffered); });
     }
   }
 
@@ -418,8 +432,8 @@ void Executor::require_unchanged(const RowBatch& batch) const {
   IdBatch rows = id_batch(layout(), batch, {0, std::min<std::uint64_t>(layout().traits.row_bytes, 1)});
   rows.targets = {first_bytes.data(), nullptr, 1};
   if (rows.bytes() != 0) {
-    state_->checking(rows.size(),
-                     [&](UsedChunks& used) { state_->run_or_read(rows, used, !layout().traits.is_local); });
+    state_->checking_now(rows.size(),
+                         [&](UsedChunks& used) { state_->run_or_read(rows, used, !layout().traits.is_local); });
   }
 }
 
@@ -427,6 +441,22 @@ bool Executor::is_resident(const RowBatch& batch) const {
   IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes});
   rows.targets = {};  // It may have none.
   return rows.bytes() == 0 || state_->is_resident(rows);
+}
+
+void with_one_check(const Context& context, const std::function<void()>& work) {
+  constexpr std::size_t usual_files = 128;
+  if (checked_later != nullptr) {
+    work();
+    return;
+  }
+  UsedChunks used(usual_files, usual_files);
+  read_one_version(
+      [&] {
+        checked_later = &used;
+        const sdk::ScopeExit reset([] { checked_later = nullptr; });
+        work();
+      },
+      [&] { used.require_unchanged(context.state<Copiers>()); });
 }
 
 double resident_share(const Layout& layout) {

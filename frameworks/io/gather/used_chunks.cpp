@@ -5,8 +5,8 @@
 
 namespace tenon::io {
 
-UsedChunks::UsedChunks(const Layout& layout, std::size_t items)
-    : seen_(std::bit_ceil(std::min(2 * layout.traits.chunks, 4 * items) | 1U)) {}
+UsedChunks::UsedChunks(std::size_t chunks, std::size_t items)
+    : seen_(std::bit_ceil(std::min(2 * chunks, 4 * items) | 1U)) {}
 
 void UsedChunks::list(const Chunk& chunk) {
   const std::scoped_lock lock(mutex_);

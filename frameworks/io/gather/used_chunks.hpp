@@ -12,8 +12,8 @@ namespace tenon::io {
 
 class UsedChunks {
  public:
-  /// For a batch of `items` rows or ranges.
-  UsedChunks(const Layout& layout, std::size_t items);
+  /// For a batch of `items` rows or ranges, in about so many `chunks`.
+  UsedChunks(std::size_t chunks, std::size_t items);
 
   /// Thread-safe.
   void add(const Chunk& chunk) {

@@ -9,6 +9,9 @@
 #include <tenon/sdk/threads.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
+#include "frameworks/table/columns/column_rows.hpp"
+#include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
@@ -110,6 +113,9 @@ Ragged join_ranges(const Context& context, const std::vector<Member>& parts, std
 }
 
 std::string describe_rows(const Member& it) {
+  if (needs_dataset(it)) {
+    return sdk::printable(it.column.value().field.type());
+  }
   const auto row = std::span(it.shape).subspan(1);
   const std::string_view varying = row.empty() ? "ragged" : "ragged, ";
   return fmt::format("{} ({}{})", sdk::printable(it.dtype.name()), it.ragged ? varying : "", fmt::join(row, ", "));
@@ -124,18 +130,37 @@ void drop_empty(std::vector<Member>& parts) {
 
 }  // namespace
 
-Member join(const Context& context, std::vector<Member> parts, std::string name) {
+Member join(const Context& context, std::vector<Member> parts, std::string name, Use use) {
   drop_empty(parts);
-  std::vector<std::uint64_t> bounds{0};
+  const bool are_columns = std::ranges::all_of(parts, [](const Member& it) { return it.column.has_value(); });
+  const bool has_dataset_part = use == Use::listing && std::ranges::any_of(parts, needs_dataset);
+  if (are_columns && (use == Use::dataset || has_dataset_part)) {
+    return member_of(join_columns(parts, std::move(name)), Use::dataset);
+  }
   for (const Member& part : parts) {
     if (describe_rows(part) != describe_rows(parts.front())) {
       refuse(fmt::format("'{}' has rows of {}, but '{}' has rows of {}", sdk::printable(parts.front().name),
                          describe_rows(parts.front()), sdk::printable(part.name), describe_rows(part)));
     }
+  }
+  Member whole{name, parts.front().dtype, parts.front().shape};
+  if (are_columns && is_for_table(use) && std::ranges::any_of(parts, is_only_column)) {
+    const Column& column = whole.column.emplace(join_columns(parts, std::move(name)));
+    whole.shape.front() = column.rows;
+    whole.ragged = parts.front().ragged ? std::optional(Ragged{column.rows}) : std::nullopt;
+    return whole;
+  }
+  std::vector<std::uint64_t> bounds{0};
+  for (Member& part : parts) {
+    if (use != Use::listing && is_only_column(part)) {
+      place_column(context, part, Numbering::dense);
+    }
     append(bounds, part.shape.front());
   }
-  Member whole{std::move(name), parts.front().dtype, parts.front().shape};
   whole.shape.front() = bounds.back();
+  if (are_columns) {
+    whole.column = type_of_columns(parts);
+  }
   if (parts.front().ragged) {
     whole.ragged = join_ranges(context, parts, bounds);
   }

@@ -32,7 +32,7 @@ bool is_ragged(const Member& member) { return member.ragged.has_value(); }
 
 /// What opening a member of `parts` would give. `found` has it for each part that holds it, under that part's name.
 Member list_joined(const Context& context, const std::string& name, std::vector<Member> found,
-                   const std::vector<OpenSource>& parts) {
+                   const std::vector<OpenSource>& parts, Use use) {
   Member first = found.front();
   const bool has_ragged = std::ranges::any_of(found, is_ragged);
   try {
@@ -44,12 +44,12 @@ Member list_joined(const Context& context, const std::string& name, std::vector<
       if (!it.problem.empty() || it.shape.empty()) {
         refuse(it.problem.empty() ? "it has no rows to join" : it.problem);
       }
-      if (has_ragged && !it.ragged && it.shape.size() > 1) {
+      if (use == Use::listing && has_ragged && !it.ragged && it.shape.size() > 1) {
         it.ragged = {it.shape.front()};
         it.shape.erase(it.shape.begin());
       }
     }
-    return join(context, std::move(found), name);
+    return join(context, std::move(found), name, use);
   } catch (const Error& error) {
     first.name = name;
     first.problem = error.what();
@@ -101,10 +101,10 @@ std::optional<std::vector<SourceFile>> with_saved_datasets(const Context& contex
 
 /// `files` are those of `sources`.
 OpenSource open_files(const Context& context, std::span<const std::string> sources, std::span<const SourceFile> files,
-                      const OpenOptions& options, Use use) {
+                      const Asked& options, Use use) {
   if (files.size() == 1) {
     OpenSource only = open_source(context, files.front(), options, use);
-    if (use != Use::listing) {
+    if (is_for_table(use)) {
       naming(only.name, [&] { require_members_in_sequence({&only, 1}, options.member, false); });
     }
     return only;
@@ -120,22 +120,25 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
     parts.clear();
     return open_files(context, sources, files, options, Use::ragged);
   }
-  if (use != Use::listing) {
+  if (is_for_table(use)) {
     naming(whole.name, [&] { require_members_in_sequence(parts, options.member, sources.size() > 1); });
   }
   std::map<std::string, std::vector<Member>> by_name;
+  std::vector<std::string> names;  // As the first part has them.
   for (OpenSource& part : parts) {
     std::ranges::move(part.files, std::back_inserter(whole.files));
     whole.formats.merge(part.formats);
     for (Member& member : part.members) {
       const std::string name = std::exchange(member.name, part.name);
-      by_name[use == Use::listing ? name : options.member].push_back(std::move(member));
+      const auto [entry, is_new] = by_name.try_emplace(is_for_table(use) ? options.member : name);
+      entry->second.push_back(std::move(member));
+      names.insert(names.end(), is_new ? 1 : 0, entry->first);
     }
   }
-  for (auto& entry : by_name) {
+  for (const std::string& name : names) {
     whole.members.push_back(naming(whole.name, [&] {
-      return use == Use::listing ? list_joined(context, entry.first, std::move(entry.second), parts)
-                                 : join(context, std::move(entry.second), entry.first);
+      return is_for_table(use) ? join(context, std::move(by_name[name]), name, use)
+                               : list_joined(context, name, std::move(by_name[name]), parts, use);
     }));
   }
   return whole;
@@ -149,8 +152,7 @@ std::string name_of(std::span<const std::string> sources) {
   return sources.size() == 1 ? first : fmt::format("{} and {} more", first, sources.size() - 1);
 }
 
-OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
-                        Use use) {
+OpenSource open_sources(const Context& context, std::span<const std::string> sources, const Asked& options, Use use) {
   require_some(sources);
   std::vector<SourceFile> files;
   for (const std::string& source : storage::snapshot(context, {sources.begin(), sources.end()})) {

@@ -39,10 +39,9 @@ void open_members(Component& component, const Location& location, OpenSource& op
   const sdk::Nesting nesting(component.name());
   opened.formats = {component.stack()};
   opened.members = component.open(location);
-  if (Location all = location;
-      location.use != Use::listing && !location.member.empty() &&
-      std::ranges::none_of(opened.members, [&](const Member& it) { return location.wants(it.name); })) {
+  if (Location all = location; location.use != Use::listing && lacks_named(opened.members, location)) {
     all.member = {};  // The error lists those that the component has left out.
+    all.members = {};
     all.use = Use::listing;
     opened.members = component.open(all);
   }
@@ -50,7 +49,8 @@ void open_members(Component& component, const Location& location, OpenSource& op
 
 void keep_chosen(const Location& location, OpenSource& opened) {
   if (location.use != Use::listing) {
-    opened.members = choose_members(std::move(opened.members), location);
+    opened.members =
+        (location.use == Use::dataset ? choose_for_dataset : choose_members)(std::move(opened.members), location);
   }
 }
 
@@ -87,13 +87,14 @@ std::string Location::file_name() const {
 
 std::string Location::in_python() const { return sdk::python_string(uri.scheme == "file" ? uri.path : uri.text); }
 
-OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use) {
+OpenSource open_source(const Context& context, const SourceFile& source, const Asked& options, Use use) {
   Location location{.given = source.name,
                     .uri = storage::Uri::parse(source.name),
                     .layout = options.layout ? &*options.layout : nullptr,
-                    .member = options.member,
+                    .member = options.members.size() == 1 ? options.members.front() : options.member,
                     .use = use,
-                    .must_be_whole = source.must_be_whole};
+                    .must_be_whole = source.must_be_whole,
+                    .members = options.members};
   Component* const for_scheme = component_for_scheme(context, location.uri);
   OpenSource opened{.name = location.uri.text, .files = {}, .members = {}};
   if (for_scheme != nullptr) {
@@ -117,10 +118,11 @@ OpenSource open_source(const Context& context, const SourceFile& source, const O
       }
     }
   }
-  if (use != Use::listing) {
+  if (is_for_table(use)) {
     std::ranges::transform(opened.members, std::back_inserter(opened.chosen), &Member::name);
     if (opened.members.size() > 1) {
-      opened.members = {naming(opened.name, [&] { return join(context, std::move(opened.members), options.member); })};
+      opened.members = {
+          naming(opened.name, [&] { return join(context, std::move(opened.members), options.member, use); })};
     }
   }
   return opened;

@@ -15,18 +15,24 @@ struct OpenSource {
   std::set<std::string> formats{};    ///< The components that opened it, each with its layers.
 };
 
+struct Asked : OpenOptions {
+  std::vector<std::string> members{};  ///< As in `Location`.
+};
+
 /// A source that is neither a pattern nor a directory.
 struct SourceFile {
   std::string name;
   bool must_be_whole = false;  ///< As in `Location`.
 };
 
-/// Unless it is for a listing, it has exactly one member, which can be read.
-OpenSource open_source(const Context& context, const SourceFile& source, const OpenOptions& options, Use use);
+/// Unless it is for a listing or a dataset, it has exactly one member, which can be read.
+OpenSource open_source(const Context& context, const SourceFile& source, const Asked& options, Use use);
 
 /// The same for any sources, whose parts are opened side by side and joined.
-OpenSource open_sources(const Context& context, std::span<const std::string> sources, const OpenOptions& options,
-                        Use use);
+OpenSource open_sources(const Context& context, std::span<const std::string> sources, const Asked& options, Use use);
+
+/// Whether that use is of one member.
+inline bool is_for_table(Use use) { return use == Use::table || use == Use::ragged; }
 
 /// For messages.
 std::string name_of(std::span<const std::string> sources);

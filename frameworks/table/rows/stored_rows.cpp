@@ -6,6 +6,8 @@
 
 #include <tenon/sdk/text.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
+
 namespace tenon::table {
 namespace {
 
@@ -38,7 +40,7 @@ void check_segments(Member& member, const storage::Reader* file) {
   if (member.layout && (member.layout->traits.rows != rows || member.layout->traits.row_bytes != row_bytes)) {
     refuse(fmt::format("its layout does not fit {} rows of {} bytes", rows, row_bytes));
   }
-  if (left != 0 && !member.source && !member.layout) {
+  if (left != 0 && !member.source && !member.layout && !is_only_column(member)) {
     refuse(fmt::format("its segments hold {} of its {} rows", rows - left, rows));
   }
 }

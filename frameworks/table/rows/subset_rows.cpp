@@ -29,11 +29,7 @@ class SubsetRows final : public RowSource {
 
  private:
   [[nodiscard]] RowBatch in_whole(const RowBatch& batch) const {
-    std::vector<std::int64_t> ids(batch.size());
-    std::ranges::transform(batch.ids(), ids.begin(), [this](std::int64_t id) {
-      return subset_.ids ? (*subset_.ids)[static_cast<std::size_t>(id)] : id + static_cast<std::int64_t>(subset_.first);
-    });
-    return batch.renumbered(std::move(ids), rows_);
+    return batch.renumbered(ids_in_whole(subset_, batch.ids()), rows_);
   }
 
   std::shared_ptr<const RowSource> whole_;
@@ -42,6 +38,14 @@ class SubsetRows final : public RowSource {
 };
 
 }  // namespace
+
+std::vector<std::int64_t> ids_in_whole(const Subset& subset, std::span<const std::int64_t> ids) {
+  std::vector<std::int64_t> whole(ids.size());
+  std::ranges::transform(ids, whole.begin(), [&](std::int64_t id) {
+    return subset.ids ? (*subset.ids)[static_cast<std::size_t>(id)] : id + static_cast<std::int64_t>(subset.first);
+  });
+  return whole;
+}
 
 void check_subset(const Subset& subset, std::uint64_t rows) {
   const auto is_there = [rows](std::int64_t id) { return static_cast<std::uint64_t>(id) < rows; };

@@ -134,7 +134,10 @@ void serve_joined(transport::Server& server, std::string_view name, const std::v
   }
   const auto member = std::make_shared<const OpenMember>(
       server.context(), uris, OpenOptions{.member = options.member, .layout = options.layout, .format = options.format},
-      table::Use::table);
+      table::Use::table, table::Numbering::dense);
+  if (const auto& column = member->column(); column && column->has_nulls) {
+    table::refuse(sdk::printable(member->name()) + ": it has nulls, which a served table cannot give");
+  }
   offer(server, name, member, options);
   if (const auto& ragged = member->ragged()) {
     offer(server, table::ranges_region(name),

@@ -8,7 +8,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 from . import storage, transport
+from ._batch import Batch
 from ._context import Candidate, Context, Message, Selection, Setting, default_context
+from ._dataset import Dataset
 from ._errors import (
     AlreadyExistsError,
     BadFormatError,
@@ -30,9 +32,11 @@ from ._errors import (
     UnsupportedError,
     WrongTypeError,
 )
+from ._loader import Loader, Sampler
 from ._members import Member, members
 from ._open import open
 from ._ragged import RaggedTable
+from ._ragged_rows import Ragged
 from ._reader import ObjectReader
 from ._request import Request, wait_any
 from ._table import Table
@@ -48,14 +52,17 @@ __all__ = [
     "AlreadyExistsError",
     "BadFormatError",
     "BadParameterError",
+    "Batch",
     "CancelledError",
     "Candidate",
     "ChangedError",
     "Context",
+    "Dataset",
     "Error",
     "ForkedError",
     "InvalidArgumentError",
     "IoError",
+    "Loader",
     "Member",
     "Message",
     "NoSpaceError",
@@ -66,8 +73,10 @@ __all__ = [
     "OutOfRangeError",
     "OutcomeUnknownError",
     "PermissionDeniedError",
+    "Ragged",
     "RaggedTable",
     "Request",
+    "Sampler",
     "Selection",
     "Setting",
     "Table",

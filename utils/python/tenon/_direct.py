@@ -21,7 +21,7 @@ from ._handle import Handle
 # Takes ids and `out`. It gives the rows, or None if it does not know those arguments.
 Gather = Callable[[Any, Any], Any]
 
-_LAYOUT = 2  # Of the state that `bind` passes, since the package and the library may be of different versions.
+_LAYOUT = 3  # Of the state that `bind` passes, since the package and the library may be of different versions.
 # The type of tensors, PyTorch's int64, its types by name, and what marks a tuple of tensors as modified.
 _torch: list[Any] = []
 
@@ -68,3 +68,11 @@ def bind(call: str, table: Handle, element: types.ElementType, row_shape: tuple[
     state = *rows, np.ndarray, np.empty, np.int64, _torch, signals.raised, native.raise_if_error, table
     gather: Gather = _module.bind(call, state)
     return gather
+
+
+def arrow_capsule(name: str) -> tuple[object, int]:
+    """A capsule that holds an empty struct of Arrow's and releases it, and the address of that struct."""
+    if _module is None:
+        raise UnavailableError("passing a batch to Arrow needs Tenon's compiled module; build it with libpython3-dev")
+    made: tuple[object, int] = _module.arrow_capsule(name)
+    return made

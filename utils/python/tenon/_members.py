@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import _native as native
 from ._context import Context, handle_of
-from ._datasets import is_dataset
+from ._hugging_face import is_dataset
 from ._source import Names, Source, to_source
 
 
@@ -16,24 +16,28 @@ from ._source import Names, Source, to_source
 class Member:
     """`type_name` is NumPy's or ml_dtypes'. `problem` says why it cannot be read in place, or is empty.
 
-    Where the rows differ in length, `shape[1]` is None, and the member is for a `RaggedTable`.
+    Where the rows differ in length, `shape[1]` is None, and the member is for a `RaggedTable`. `type` is for people:
+    `type_name`, or else such as "string" or "list<string>". If it `needs_dataset`, neither kind of table can hold it.
     """
 
     name: str
     shape: tuple[int | None, ...]
     type_name: str
     problem: str
+    type: str = field(default="", compare=False)
+    has_nulls: bool = False
+    needs_dataset: bool = False
 
 
-def _to_member(it: native.MemberStruct) -> Member:
-    name, type_name, problem = native.texts(it, "name", "type_name", "problem")
+def to_member(it: native.MemberStruct) -> Member:
+    name, *texts = native.texts(it, "name", "type_name", "problem", "type")
     shape = (None if it.is_ragged and axis == 1 else it.shape[axis] for axis in range(it.dimensions))
-    return Member(name, tuple(shape), type_name, problem)
+    return Member(name, tuple(shape), texts[0], texts[1], texts[2], bool(it.has_nulls), bool(it.needs_dataset))
 
 
 def _members_of(source: Source, context: Context | None) -> list[Member]:
     with source.struct() as struct:
-        return native.collect(native.members, _to_member, handle_of(context), struct)
+        return native.collect(native.members, to_member, handle_of(context), struct)
 
 
 def _columns_of(dataset: Any, context: Context | None) -> Iterator[Member]:

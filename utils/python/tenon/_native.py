@@ -45,7 +45,7 @@ SinkFunction = CFUNCTYPE(None, c_void_p, c_int, c_char_p, c_char_p)
 DoneFunction = CFUNCTYPE(None, c_void_p)
 TextVisitor = CFUNCTYPE(None, c_void_p, c_char_p)
 CounterVisitor = CFUNCTYPE(None, c_void_p, c_char_p, c_uint64)
-NO_ROWS = 2**64 - 1
+NO_ROWS = END_OF_EPOCH = 2**64 - 1
 NEAREST_DEVICE = -1
 
 
@@ -92,8 +92,36 @@ class RaggedInfoStruct(_Sized):
 class MemberStruct(_Sized):
     _fields_ = _fields(
         name=c_char_p, type_name=c_char_p, shape=POINTER(c_uint64), dimensions=c_size_t, problem=c_char_p,
-        is_ragged=c_int
+        is_ragged=c_int, type=c_char_p, has_nulls=c_int, needs_dataset=c_int
     )
+
+
+class SamplerOptionsStruct(_Sized):
+    _fields_ = _fields(
+        batch_size=c_uint64, shuffle=c_int, seed=c_uint64, rank=c_uint64, world_size=c_uint64, drop_last=c_int
+    )
+
+
+class SamplerStateStruct(_Sized):
+    _fields_ = _fields(rows=c_uint64, shuffle=c_int, seed=c_uint64, epoch=c_uint64, position=c_uint64)
+
+
+class ArrowSchema(Structure):
+    """This and `ArrowArray` are only read, and only as far as their children."""
+
+
+class ArrowArray(Structure):
+    pass
+
+
+ArrowSchema._fields_ = _fields(
+    format=c_char_p, name=c_char_p, metadata=c_void_p, flags=c_int64, n_children=c_int64,
+    children=POINTER(POINTER(ArrowSchema))
+)
+ArrowArray._fields_ = _fields(
+    length=c_int64, null_count=c_int64, offset=c_int64, n_buffers=c_int64, n_children=c_int64,
+    buffers=POINTER(c_void_p), children=POINTER(POINTER(ArrowArray))
+)
 
 
 class BufferStruct(_Sized):
@@ -242,6 +270,36 @@ table_pin = _checked("table_pin", c_void_p, c_int, POINTER(IdsStruct))
 table_enqueue = _checked("table_enqueue", c_void_p, POINTER(IdsStruct), POINTER(BufferStruct), POINTER(c_uint64))
 table_synchronize = _checked("table_synchronize", c_void_p)
 table_finished = _function("table_finished", c_uint64, c_void_p)
+table_windows = _checked("table_windows", c_void_p, c_uint64, c_uint64, _OUT)
+_NAMES = POINTER(c_char_p), c_size_t
+dataset_open = _checked("dataset_open", c_void_p, POINTER(SourceStruct), *_NAMES, _OUT)
+dataset_of_table = _checked("dataset_of_table", c_void_p, _OUT)
+dataset_of_ragged = _checked("dataset_of_ragged", c_void_p, _OUT)
+dataset_select = _checked("dataset_select", c_void_p, *_NAMES, _OUT)
+dataset_zip = _checked("dataset_zip", POINTER(c_void_p), *_NAMES, _OUT)
+dataset_destroy = _function("dataset_destroy", None, c_void_p)
+dataset_source = _function("dataset_source", c_char_p, c_void_p)
+dataset_version = _function("dataset_version", c_char_p, c_void_p)
+dataset_rows = _function("dataset_rows", c_uint64, c_void_p)
+dataset_members = _checked("dataset_members", c_void_p, _visitor(MemberStruct), c_void_p)
+dataset_gather = _checked("dataset_gather", c_void_p, c_void_p, c_size_t, _OUT)
+dataset_gather_async = _checked("dataset_gather_async", c_void_p, c_void_p, c_size_t, c_void_p, _OUT)
+batch_create = _checked("batch_create", _OUT)
+batch_destroy = _function("batch_destroy", None, c_void_p)
+batch_view = _checked("batch_view", c_void_p, POINTER(POINTER(ArrowSchema)), POINTER(POINTER(ArrowArray)))
+batch_export = _checked("batch_export", c_void_p, c_void_p, c_void_p)
+batch_export_stream = _checked("batch_export_stream", c_void_p, c_void_p)
+sampler_create = _checked("sampler_create", c_uint64, POINTER(SamplerOptionsStruct), _OUT)
+sampler_destroy = _function("sampler_destroy", None, c_void_p)
+sampler_batches = _function("sampler_batches", c_uint64, c_void_p)
+sampler_start = _checked("sampler_start", c_void_p)
+sampler_next = _checked("sampler_next", c_void_p, c_void_p, POINTER(c_size_t))
+sampler_set_epoch = _checked("sampler_set_epoch", c_void_p, c_uint64)
+sampler_save = _checked("sampler_save", c_void_p, POINTER(SamplerStateStruct))
+sampler_load = _checked("sampler_load", c_void_p, POINTER(SamplerStateStruct))
+loader_create = _checked("loader_create", c_void_p, c_void_p, c_size_t, _OUT)
+loader_destroy = _function("loader_destroy", None, c_void_p)
+loader_next = _checked("loader_next", c_void_p, _OUT)
 wait_any = _checked("wait_any", POINTER(c_void_p), c_size_t, c_double, POINTER(c_size_t))
 request_cancel = _checked("request_cancel", c_void_p)
 request_on_done = _checked("request_on_done", c_void_p, DoneFunction, c_void_p)

@@ -128,8 +128,8 @@ def _seconds(timeout: float | None) -> float:
 class Request(Generic[T]):
     """It keeps its buffers alive, and can be awaited. Dropping it waits until it is done, and drops its error."""
 
-    def __init__(self, handle: RequestHandle, rows: T) -> None:
-        self._rows, self._handle = rows, handle
+    def __init__(self, handle: RequestHandle, rows: Any, finish: Callable[[Any], T] = lambda rows: rows) -> None:
+        self._rows, self._handle, self._finish = rows, handle, finish
         self._address = _address(rows)
 
     def _ready(self, seconds: float) -> bool:
@@ -151,7 +151,7 @@ class Request(Generic[T]):
         native.request_wait(self._handle)
         if self._address not in (None, _address(self._rows)):
             raise InvalidArgumentError("out was resized or moved to shared memory during the gather")
-        return self._rows
+        return self._finish(self._rows)
 
     def cancel(self) -> None:
         """Returns at once. The request is then done soon, with its result or with `CancelledError`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
 import operator
 import os
 import re
@@ -10,22 +11,28 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, Union
+from typing import TYPE_CHECKING, Any, TypeVar, Union
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _datasets as datasets
+from . import _hugging_face as datasets
 from . import _native as native
 from . import _types as types
 from ._context import Context, handle_of
 from ._direct import Gather
 from ._errors import BadFormatError, ChangedError, InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
+from ._ids import to_ids
+
+if TYPE_CHECKING:
+    from ._batch import Schema
 
 Name = Union[str, "os.PathLike[str]"]
 Names = Union[Name, Iterable[Name]]
 Self = TypeVar("Self", bound="Opened")
+
+_BLOCK_ROWS = 256
 
 
 def _layout(
@@ -88,6 +95,10 @@ class Source:
     subset: datasets.Rows | None = None
     in_memory: Any = None  # A table of pyarrow's, in place of the names.
     format: str | None = None
+    windows: tuple[tuple[int, int], ...] = ()  # The size and stride of each call of `Table.windows`.
+
+    def of(self, member: str | None) -> Source:
+        return replace(self, member=member)
 
     def absolute(self) -> Source:
         """For a process that may be in another directory."""
@@ -132,14 +143,12 @@ def to_source(
 
 
 class Opened:
-    """What both kinds of table share. `_open` sets the attributes below."""
+    """What tables and datasets share. Opening sets the attributes below."""
 
     _handle: Handle | None
     _direct: Gather | None = None
     _shown: str
     _version: bytes
-    _type_name: str
-    _element: types.ElementType
 
     def __init__(self, source: Source, context: Context | None) -> None:
         self._source, self._context = source.absolute(), context
@@ -169,15 +178,38 @@ class Opened:
             raise InvalidArgumentError(f"{self._shown} is closed")
         return handle
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """For bfloat16 and the 8-bit floats, this needs ml_dtypes."""
-        return types.to_numpy(self._element)
+    def __len__(self) -> int:
+        raise NotImplementedError
 
-    @property
-    def type_name(self) -> str:
-        """NumPy's or ml_dtypes' name of the type."""
-        return self._type_name
+    def __getitem__(self, index: Any) -> Any:
+        raise NotImplementedError
+
+    def _as_dataset(self) -> tuple[Handle, Schema]:
+        raise NotImplementedError
+
+    def _rows_of(self, ids: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def _ids_of(self, index: Any) -> npt.NDArray[np.int64]:
+        if not isinstance(index, slice):
+            return to_ids(index)
+        with argument("the slice"):
+            return np.arange(*index.indices(len(self)), dtype=np.int64)
+
+    def _has_own_rows(self, method: str) -> bool:
+        """Whether a subclass has its own `__getitem__`, and no `method` to go with it."""
+        owner = next(it for it in type(self).__mro__ if "__getitem__" in vars(it) or method in vars(it))
+        return method not in vars(owner) and not owner.__module__.startswith("tenon.")
+
+    def __getitems__(self, ids: Any) -> list[Any]:
+        """PyTorch's `DataLoader` asks for a whole batch with this."""
+        return [self[it] for it in ids] if self._has_own_rows("__getitems__") else self._rows_of(ids)
+
+    def _in_blocks(self) -> Iterator[Any]:
+        if self._has_own_rows("__iter__"):
+            return map(self.__getitem__, range(len(self)))
+        blocks = (np.arange(it, min(it + _BLOCK_ROWS, len(self))) for it in range(0, len(self), _BLOCK_ROWS))
+        return itertools.chain.from_iterable(map(self._rows_of, blocks))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -196,7 +228,7 @@ class Opened:
         if "_arguments" in state:  # As release 0.1.0 stored a table.
             name, self._context, *layout = self.__dict__.pop("_arguments")
             self._source = Source((name,), layout=tuple(layout))
-        pickled = self._describe() if "_element" in state else None
+        pickled = self._describe() if "_shown" in state else None
         self._open_source(self._source)
         if pickled not in (None, self._describe()):
             raise ChangedError(f"{self._shown} held {pickled} when it was pickled, but now holds {self._describe()}")
@@ -214,3 +246,20 @@ class Opened:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class OpenedTable(Opened):
+    """What both kinds of table share."""
+
+    _type_name: str
+    _element: types.ElementType
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """For bfloat16 and the 8-bit floats, this needs ml_dtypes."""
+        return types.to_numpy(self._element)
+
+    @property
+    def type_name(self) -> str:
+        """NumPy's or ml_dtypes' name of the type."""
+        return self._type_name

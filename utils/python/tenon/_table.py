@@ -6,14 +6,17 @@ import ctypes
 import itertools
 import math
 import numbers
+import operator
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _batches as batches
+from . import _batch as batches
+from . import _collation as collation
 from . import _direct as direct
 from . import _indexing as indexing
 from . import _native as native
@@ -25,13 +28,13 @@ from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
 from ._request import Request, RequestHandle
-from ._source import Names, Opened, to_source
+from ._source import Names, OpenedTable, to_source
 
 Array = npt.NDArray[Any]
 Out = TypeVar("Out")
 
 
-class Table(Opened):
+class Table(OpenedTable):
     """A read-only array in files or at `tenon://` servers, indexed by its first dimension. Keep it open.
 
     `source` may be a list, or a pattern with `*`, whose rows then follow each other, or a `datasets.Dataset`. `member`
@@ -55,9 +58,13 @@ class Table(Opened):
         super().__init__(to_source(source, member, (dtype, row_shape, offset, rows), format=format), context)
 
     def _open(self, source: native.SourceStruct) -> None:
+        self._adopt(native.table_open, self._owner, source)
+        for window in self._source.windows:
+            self._adopt(native.table_windows, self._handle, *window)
+
+    def _adopt(self, create: Any, *arguments: Any) -> None:
         self._in_flight = streams.InFlight()  # Destroying the handle waits for its gathers, so it outlasts that.
-        needs = self._owner, self._in_flight
-        self._handle = Handle(native.table_open, native.table_destroy, self._owner, source, needs=needs)
+        self._handle = Handle(create, native.table_destroy, *arguments, needs=(self._owner, self._in_flight))
         self._shown = os.fsdecode(native.table_source(self._handle))
         self._version = native.table_version(self._handle)
         self._type_name = native.table_type_name(self._handle).decode()
@@ -120,16 +127,28 @@ class Table(Opened):
             native.table_gather_columns(self._live_handle(), native.address_of(ids), *rest)
         return out
 
-    def _has_own_rows(self, method: str) -> bool:
-        """Whether a subclass has its own `__getitem__`, and no `method` to go with it."""
-        owner = next(it for it in type(self).__mro__ if "__getitem__" in vars(it) or method in vars(it))
-        return method not in vars(owner)
+    def _rows_of(self, ids: Any) -> list[Any]:
+        return collation.as_list(self.gather, ids, self._shape[1:], self._type_name)
 
-    def __getitems__(self, ids: Any) -> list[Any]:
-        """PyTorch's `DataLoader` asks for a whole batch with this."""
-        if self._has_own_rows("__getitems__"):
-            return [self[it] for it in ids]
-        return batches.as_list(self.gather, ids, self._shape[1:], self._type_name)
+    def _as_dataset(self) -> tuple[Handle, batches.Schema]:
+        dataset = Handle(native.dataset_of_table, native.dataset_destroy, self._live_handle(), needs=self._owner)
+        return dataset, batches.schema_of(dataset)
+
+    def windows(self, size: int, stride: int | None = None) -> Table:
+        """A table whose row i is `self[i * stride : i * stride + size]`. By default the windows follow each other.
+
+        Rows at the end that fill no window are left out.
+        """
+        with argument("size or stride"):
+            window = operator.index(size), operator.index(size if stride is None else stride)
+        if not all(0 < it < 2**63 for it in window):
+            raise InvalidArgumentError(f"windows cannot have the size {window[0]} and the stride {window[1]}")
+        table = Table.__new__(Table)
+        table._source = replace(self._source, windows=(*self._source.windows, window))
+        table._context, table._owner = self._context, self._owner
+        table._adopt(native.table_windows, self._live_handle(), *window)
+        table._shown, table._version = self._shown, self._version
+        return table
 
     def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -143,7 +162,7 @@ class Table(Opened):
             raise WrongTypeError("a table is not compared element by element; compare table[:]")
         return NotImplemented
 
-    __hash__ = Opened.__hash__
+    __hash__ = OpenedTable.__hash__
 
     def blocks(self, rows: int | None = None) -> Iterator[Array]:
         """All the rows in order, `rows` at a time, or about 16 MiB."""

@@ -7,6 +7,8 @@
 #include <tenon/storage/names.hpp>
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/stream.hpp>
+#include <tenon/table/dataset.hpp>
+#include <tenon/table/loader.hpp>
 #include <tenon/table/ragged_table.hpp>
 #include <tenon/table/serve.hpp>
 #include <tenon/table/table.hpp>

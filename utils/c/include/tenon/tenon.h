@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <tenon/arrow.h>
+
 /* Grows with each release that adds to this header. */
 #define TENON_C_API_LEVEL 3
 
@@ -193,6 +195,10 @@ TENON_C_API uint64_t tenon_table_row_bytes(const tenon_table* table);
 TENON_CHECKED tenon_error* tenon_table_explain(const tenon_table* table, void (*visit)(void* data, const char* text),
                                                void* data);
 
+/* A table whose row i is the `size` rows from `i * stride` on. From level 3. */
+TENON_CHECKED tenon_error* tenon_table_windows(const tenon_table* table, uint64_t size, uint64_t stride,
+                                               tenon_table** windows);
+
 typedef struct tenon_member {
   size_t size;
   const char* name; /* "" where a format holds only one array. */
@@ -201,6 +207,10 @@ typedef struct tenon_member {
   size_t dimensions;
   const char* problem; /* Why it cannot be read in place, or "". */
   int is_ragged;       /* Its rows differ in length, and `shape` has a 0 for that second dimension. */
+  /* These are from level 3. */
+  const char* type;  /* For people: `type_name`, or else such as "string" or "list<string>". */
+  int has_nulls;     /* As far as the headers say. */
+  int needs_dataset; /* Neither kind of table can hold its rows, and `type_name` means nothing. */
 } tenon_member;
 
 /* Shows each array of a source, from its headers alone. From level 2. */
@@ -308,6 +318,101 @@ TENON_CHECKED tenon_error* tenon_ragged_find(const tenon_ragged* table, const in
 /* And this one fills `values`, which is host memory of exactly `offsets[count] * value_bytes` bytes. */
 TENON_CHECKED tenon_error* tenon_ragged_read(const tenon_ragged* table, const int64_t* starts, const int64_t* offsets,
                                              size_t count, void* values, size_t bytes);
+
+/* ---- Datasets, from level 3 ---- */
+
+typedef struct tenon_dataset tenon_dataset;
+typedef struct tenon_batch tenon_batch;
+
+/* `members` are `count` names or patterns. With none, it has all that can be read and have the usual length. Of
+ * `source`, only the names, the subset and the format may be set. */
+TENON_CHECKED tenon_error* tenon_dataset_open(const tenon_context* context, const tenon_source* source,
+                                              const char* const* members, size_t count, tenon_dataset** dataset);
+/* With the table as its one member, which is called "". */
+TENON_CHECKED tenon_error* tenon_dataset_of_table(const tenon_table* table, tenon_dataset** dataset);
+TENON_CHECKED tenon_error* tenon_dataset_of_ragged(const tenon_ragged* table, tenon_dataset** dataset);
+/* Only these members of `all`, in this order. */
+TENON_CHECKED tenon_error* tenon_dataset_select(const tenon_dataset* all, const char* const* members, size_t count,
+                                                tenon_dataset** dataset);
+/* `count` datasets of one member each and of one length, side by side under these names. */
+TENON_CHECKED tenon_error* tenon_dataset_zip(tenon_dataset* const* parts, const char* const* names, size_t count,
+                                             tenon_dataset** dataset);
+TENON_C_API void tenon_dataset_destroy(tenon_dataset* dataset);
+
+/* As for a table. */
+TENON_C_API const char* tenon_dataset_source(const tenon_dataset* dataset);
+TENON_C_API const char* tenon_dataset_version(const tenon_dataset* dataset);
+TENON_C_API uint64_t tenon_dataset_rows(const tenon_dataset* dataset);
+/* Shows its members in order, and then those that were left out, each with that `problem`. */
+TENON_CHECKED tenon_error* tenon_dataset_members(const tenon_dataset* dataset,
+                                                 void (*visit)(void* data, const tenon_member* member), void* data);
+
+/* Rows in the order asked for. Ids are checked before any data moves. */
+TENON_CHECKED tenon_error* tenon_dataset_gather(const tenon_dataset* dataset, const int64_t* ids, size_t count,
+                                                tenon_batch** batch);
+/* The same in the background, into a new batch from tenon_batch_create. That must stay, and must not be used, until
+ * the request is over. `ids` is copied. */
+TENON_CHECKED tenon_error* tenon_dataset_gather_async(const tenon_dataset* dataset, const int64_t* ids, size_t count,
+                                                      tenon_batch* batch, tenon_request** request);
+TENON_CHECKED tenon_error* tenon_batch_create(tenon_batch** batch);
+TENON_C_API void tenon_batch_destroy(tenon_batch* batch);
+
+/* The batch as a struct array, with a child for each member. Both last as long as the batch. Do not release them. */
+TENON_CHECKED tenon_error* tenon_batch_view(const tenon_batch* batch, const struct ArrowSchema** schema,
+                                            const struct ArrowArray** array);
+/* The same for a library that takes them over, and releases them. The values are not copied, and outlast the batch. */
+TENON_CHECKED tenon_error* tenon_batch_export(const tenon_batch* batch, struct ArrowSchema* schema,
+                                              struct ArrowArray* array);
+/* The same as a stream of that one batch. */
+TENON_CHECKED tenon_error* tenon_batch_export_stream(const tenon_batch* batch, struct ArrowArrayStream* stream);
+
+/* ---- Epochs, from level 3. <tenon/table/loader.hpp> has the rules. ---- */
+
+typedef struct tenon_sampler tenon_sampler;
+typedef struct tenon_loader tenon_loader;
+
+enum { TENON_SHUFFLE_NONE = 0, TENON_SHUFFLE_ROWS = 1, TENON_SHUFFLE_BLOCKS = 2 };
+
+typedef struct tenon_sampler_options {
+  size_t size;
+  uint64_t batch_size; /* For each rank. */
+  int shuffle;
+  uint64_t seed;
+  uint64_t rank;
+  uint64_t world_size; /* 0 means 1. */
+  int drop_last;
+} tenon_sampler_options;
+
+typedef struct tenon_sampler_state {
+  size_t size;
+  uint64_t rows;
+  int shuffle;
+  uint64_t seed;
+  uint64_t epoch;
+  uint64_t position; /* How many rows of the epoch all ranks together have been given. */
+} tenon_sampler_state;
+
+TENON_CHECKED tenon_error* tenon_sampler_create(uint64_t rows, const tenon_sampler_options* options,
+                                                tenon_sampler** sampler);
+TENON_C_API void tenon_sampler_destroy(tenon_sampler* sampler);
+/* How many batches a whole epoch has. */
+TENON_C_API uint64_t tenon_sampler_batches(const tenon_sampler* sampler);
+/* Begins a pass: where a state that was just loaded left off, or else at the start of the epoch. */
+TENON_CHECKED tenon_error* tenon_sampler_start(tenon_sampler* sampler);
+/* `ids` has room for `batch_size`, or for all rows if those are fewer. Sets `*count` to how many it got, or to
+ * TENON_END_OF_EPOCH. The next epoch has then begun. */
+TENON_CHECKED tenon_error* tenon_sampler_next(tenon_sampler* sampler, int64_t* ids, size_t* count);
+#define TENON_END_OF_EPOCH SIZE_MAX
+TENON_CHECKED tenon_error* tenon_sampler_set_epoch(tenon_sampler* sampler, uint64_t epoch);
+TENON_CHECKED tenon_error* tenon_sampler_save(const tenon_sampler* sampler, tenon_sampler_state* state);
+TENON_CHECKED tenon_error* tenon_sampler_load(tenon_sampler* sampler, const tenon_sampler_state* state);
+
+/* It gathers the sampler's batches, `prefetch` of them ahead. Start, save and load it through that sampler. */
+TENON_CHECKED tenon_error* tenon_loader_create(const tenon_dataset* dataset, tenon_sampler* sampler, size_t prefetch,
+                                               tenon_loader** loader);
+TENON_C_API void tenon_loader_destroy(tenon_loader* loader);
+/* Sets `*batch` to NULL at the end of the epoch. After an error, the same batch is tried again. */
+TENON_CHECKED tenon_error* tenon_loader_next(tenon_loader* loader, tenon_batch** batch);
 
 /* ---- Requests ---- */
 

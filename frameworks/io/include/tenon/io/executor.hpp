@@ -52,6 +52,10 @@ class TENON_API Executor {
   std::unique_ptr<State> state_;
 };
 
+/// Runs `work`. The executors that it calls on this thread check each local file for changes only once, at its end.
+/// Their chunks must outlast this call.
+TENON_API void with_one_check(const Context& context, const std::function<void()>& work);
+
 /// How much of it is in the page cache or, if it is remote, in the node's cache, from 0 to 1, to judge by a sample.
 TENON_API double resident_share(const Layout& layout);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 #include <tenon/io/row_batch.hpp>
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/uri.hpp>
+#include <tenon/table/column.hpp>
 #include <tenon/table/dtype.hpp>
 #include <tenon/table/table.hpp>
 
@@ -70,7 +72,8 @@ struct Ragged {
   std::shared_ptr<const RowSource> ranges{};  ///< Gives a `ValueRange` for each row.
 };
 
-/// One array of a source. It has one of `segments`, in the order of their rows, a `layout` and a `source`.
+/// One array of a source. It has one of `segments`, in the order of their rows, a `layout` and a `source`, or else a
+/// `column`.
 struct Member {
   std::string name;  ///< It may be empty where a format holds only one array.
   DType dtype;
@@ -80,12 +83,14 @@ struct Member {
   std::string problem{};           ///< Instead of those: why it cannot be read in place, and how to convert it.
   std::optional<Ragged> ragged{};  ///< With it, the rest describes the values, which are then the array's rows.
   std::shared_ptr<const io::Layout> layout{};  ///< For rows that are stored in pieces, as `grid_layout` describes.
+  std::optional<Column> column{};              ///< See `member_of`. Beside one of the others, it is for a `Dataset`.
 };
 
 enum class Use {
   listing,  ///< Members need not say where their rows are.
   table,
-  ragged,  ///< Lists that happen to be equally long need not be made a dimension.
+  ragged,   ///< Lists that happen to be equally long need not be made a dimension.
+  dataset,  ///< The same, for all wanted members. Those that have a column need nothing else.
 };
 
 /// What the user asked for. It lasts only for the call that gets it.
@@ -100,6 +105,7 @@ struct TENON_API Location {
   /// A pattern or a manifest led to it, not the user. It must then show that its writer finished, since a part that
   /// ends early would shift the rows after it.
   bool must_be_whole = false;
+  std::span<const std::string> members{};  ///< For a dataset, in place of `member`. Empty for all.
 
   /// A component may leave out the members that are not wanted, if that saves work.
   [[nodiscard]] bool wants(std::string_view name) const;
@@ -152,6 +158,25 @@ TENON_API std::uint64_t bytes_in(std::span<const std::uint64_t> shape, std::uint
 
 /// Its own layout, or one of its segments. Each of those must have its number of rows, and lie within its object.
 TENON_API std::shared_ptr<const io::Layout> layout_of(const Member& member);
+
+struct WantedColumn {
+  Column column;      ///< Only its type is filled in.
+  std::size_t index;  ///< Among the source's own columns.
+  /// For a field of a record, such as "messages/role": which of that column's leaves it is. Its type then has no
+  /// records. A map is one leaf.
+  std::optional<std::size_t> leaf;
+};
+
+/// The members that `location` asks for. Each leaf is one, and for a dataset so is each whole column. If a table names
+/// none of several, they are only needed for an error, and `location` becomes a listing.
+TENON_API std::vector<WantedColumn> wanted_columns(std::span<const Field> columns, Location& location);
+
+/// The length of all lists at that depth of a column, counted from 0, or nothing if they differ. A row whose list has
+/// another length is an error when it is gathered.
+using CommonLength = std::function<std::optional<std::uint64_t>(std::size_t depth)>;
+
+/// Works out the shape and type that a table would have. Where neither kind can hold the rows, the type is "V0".
+TENON_API Member member_of(Column column, Use use, const CommonLength& common_length = {});
 
 TENON_API const Framework& framework();
 

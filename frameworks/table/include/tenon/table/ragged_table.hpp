@@ -43,6 +43,11 @@ class TENON_API RaggedTable {
   /// The rows in the order asked for. Ids are checked before any data moves.
   [[nodiscard]] RaggedRows gather(std::span<const std::int64_t> ids) const;
 
+  /// The same in the background. `ids` is copied; `out` must stay until the request has completed or is destroyed.
+  [[nodiscard]] Request gather_async(std::span<const std::int64_t> ids, RaggedRows& out) const;
+  /// How many values these rows have. It reads none of the values.
+  [[nodiscard]] std::vector<std::int64_t> lengths(std::span<const std::int64_t> ids) const;
+
   /// The first half of `gather`, for values that go into your own memory. It fills `starts`, which has a place for each
   /// id, with where the rows lie among the table's values. `offsets` has one place more, and is as in `RaggedRows`.
   void find(std::span<const std::int64_t> ids, std::span<std::int64_t> starts, std::span<std::int64_t> offsets) const;
@@ -51,6 +56,8 @@ class TENON_API RaggedTable {
             std::span<std::byte> values) const;
 
  private:
+  friend struct table::Internals;
+
   struct Shared;
   explicit RaggedTable(std::shared_ptr<const Shared> shared) : shared_(std::move(shared)) {}
 

@@ -18,6 +18,10 @@
 
 namespace tenon {
 
+namespace table {
+struct Internals;
+}  // namespace table
+
 /// Describes a file with no header. Its rows are in C order.
 struct RawLayout {
   DType dtype;
@@ -53,8 +57,13 @@ struct MemberInfo {
   std::string name;  ///< Empty where a format holds only one array.
   DType dtype;
   std::vector<std::uint64_t> shape;
-  bool is_ragged;       ///< Its rows differ in length, and `shape` has a 0 for that second dimension.
-  std::string problem;  ///< Why it cannot be read in place, or nothing. With one, `dtype` may mean nothing.
+  bool is_ragged;              ///< Its rows differ in length, and `shape` has a 0 for that second dimension.
+  std::string problem;         ///< Why it cannot be read in place, or nothing. With one, `dtype` may mean nothing.
+  std::string type{};          ///< For people: the name of `dtype`, or else such as "string" or "list<string>".
+  bool has_nulls = false;      ///< As far as the headers say.
+  bool needs_dataset = false;  ///< Neither kind of table can hold its rows, and `dtype` means nothing.
+  std::string record{};        ///< For a field of a record: the column that it is in, which a `Dataset` opens whole.
+  std::string record_type{};
 };
 
 /// The arrays in a source, in natural order. It reads only headers.
@@ -90,6 +99,10 @@ class TENON_API Table {
 
   /// For people: its format, store, queue, transport and layout, and how much of it is in memory.
   [[nodiscard]] std::string explain() const;
+
+  /// A table whose row i is the `size` rows from `i * stride` on, as samples are cut from a long run of tokens. Rows at
+  /// the end that fill no window are left out.
+  [[nodiscard]] Table windows(std::uint64_t size, std::uint64_t stride) const;
 
   /// Throws `Code::out_of_range` for the first id that is negative or not below `rows()`.
   void check(std::span<const std::int64_t> ids) const;
@@ -137,6 +150,8 @@ class TENON_API Table {
   [[nodiscard]] std::uint64_t finished() const;
 
  private:
+  friend struct table::Internals;
+
   void gather_ids(const IdBuffer& ids, const Buffer& out, void* stream) const;
 
   struct Shared;
