@@ -66,7 +66,7 @@ lib_libtenon_base_la_SOURCES = \
 lib_libtenon_base_la_LDFLAGS = $(LIBRARY_LINK_FLAGS)
 lib_libtenon_base_la_LIBADD = $(LTDL_LIBS) $(HWLOC_LIBS) $(FMT_LIBS)
 # The base alone does not need OpenSSL.
-lib_libtenon_la_SOURCES += %D%/text/sha256.cpp
+lib_libtenon_la_SOURCES += %D%/text/base64.cpp %D%/text/sha256.cpp
 
 pkginclude_HEADERS = %D%/include/tenon/base.hpp
 base_includedir = $(pkgincludedir)/base
@@ -85,6 +85,7 @@ base_include_HEADERS = \
   %D%/include/tenon/base/topology.hpp
 sdk_includedir = $(pkgincludedir)/sdk
 sdk_include_HEADERS = \
+  %D%/include/tenon/sdk/base64.hpp \
   %D%/include/tenon/sdk/budget.hpp \
   %D%/include/tenon/sdk/bytes.hpp \
   %D%/include/tenon/sdk/descriptor.hpp \

@@ -6,9 +6,11 @@ import epochs
 import formats
 import gather
 import in_memory
+import loading
 import objects
 import one_read
 import options
+import parquet
 import recurring
 import remote
 import scale
@@ -17,7 +19,7 @@ import sweep
 import training
 
 SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
-                              epochs, startup, scale)]
+                              epochs, loading, parquet, startup, scale)]
 
 
 def main() -> None:

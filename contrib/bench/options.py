@@ -22,6 +22,7 @@ def parse(suites: list[Suite], description: str | None) -> argparse.Namespace:
     parser.add_argument("--directory", type=Path, default=Path("/var/tmp"), help="on the disk to be measured")
     parser.add_argument("--gib", type=float, default=4, help="the table's size, for gathers from a file")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each contestant")
+    parser.add_argument("--lance", metavar="PYTHON", help="a Python that has Lance, which is then a peer for Parquet")
     parser.add_argument("--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
                         help="a parameter for gathers from a file")
     arguments = parser.parse_intermixed_args()

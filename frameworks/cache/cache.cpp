@@ -165,7 +165,7 @@ Contents Cache::list() const {
                       ? std::min(Entry::block_bytes, entry->size() - block * Entry::block_bytes)
                       : 0;
         }
-        contents.items.push_back({entry->label(), entry->size(), kept, file.used});
+        contents.items.push_back({entry->label(), entry->size(), std::min(kept, file.bytes), file.used});
       }
     } catch (const Error& error) {
       if (error.code() != Code::changed) {  // It was evicted meanwhile.

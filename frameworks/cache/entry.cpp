@@ -107,11 +107,16 @@ std::string Entry::label() const {
 
 std::string Entry::read() const {
   std::string bytes(size(), '\0');
-  if (!read_at(open().get(), 0, std::span(bytes))) {
+  read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+void Entry::read(std::uint64_t offset, std::span<std::byte> into) const {
+  const sdk::Descriptor file = open();
+  if (Seal found{}; !read_at(file.get(), offset, into) ||
+                    !read_at(file.get(), seal_offset(seal_), std::span(&found, 1)) || found != seal_) {
     throw lost(path_);
   }
-  require_intact();
-  return bytes;
 }
 
 void Entry::touch() const {

@@ -1,11 +1,13 @@
 lib_libtenon_la_SOURCES += \
   %D%/cached_copy.cpp %D%/cached_copy.hpp \
+  %D%/decoded_chunk.cpp \
   %D%/fetcher.cpp %D%/fetcher.hpp \
   %D%/framework.cpp \
   %D%/local_mode.hpp \
   %D%/names.cpp \
   %D%/params.hpp \
   %D%/reader.cpp \
+  %D%/recently_decoded.cpp %D%/recently_decoded.hpp \
   %D%/spool.cpp \
   %D%/stream.cpp \
   %D%/uri.cpp \
@@ -14,6 +16,7 @@ lib_libtenon_la_SOURCES += \
 storage_includedir = $(pkgincludedir)/storage
 storage_include_HEADERS = \
   %D%/include/tenon/storage/component.hpp \
+  %D%/include/tenon/storage/decoded_chunk.hpp \
   %D%/include/tenon/storage/layer.hpp \
   %D%/include/tenon/storage/names.hpp \
   %D%/include/tenon/storage/object.hpp \

@@ -21,12 +21,12 @@ std::chrono::seconds coarse_time() {
 
 class CachedCopy final : public io::Copy {
  public:
-  CachedCopy(const Context& context, std::shared_ptr<const io::Chunk> origin, cache::Subject subject, ReadChecked read,
+  CachedCopy(const Context& context, std::shared_ptr<const io::Chunk> origin, cache::Subject subject, Fetch fetch,
              std::unique_ptr<cache::Entry> entry)
       : cache_(&context.state<cache::Cache>()),
         origin_(std::move(origin)),
         subject_(std::move(subject)),
-        read_(std::move(read)),
+        fetch_(std::move(fetch)),
         entry_(std::move(entry)),
         file_(context, entry_->path()) {
     set_observed(origin_->is_observed());
@@ -40,6 +40,9 @@ class CachedCopy final : public io::Copy {
 
   // The seal is read only once something has happened to the file.
   void require_unchanged() const override {
+    if (origin_->service()->is_local) {
+      origin_->require_unchanged();
+    }
     if (const auto now = coarse_time(); now != touched_.load(std::memory_order_relaxed)) {
       touched_ = now;
       entry_->touch();
@@ -69,32 +72,13 @@ class CachedCopy final : public io::Copy {
     return cache_->make_room(subject_, blocks);
   }
 
-  void fetch(std::uint64_t offset, std::span<std::byte> scratch) const override {
-    const cache::Blocks all = blocks_of({offset, scratch.size()});
-    std::optional<trace::Wait> wait(std::in_place, trace::Cause::service);  // For another process's request.
-    const cache::Entry::Claim claim(*entry_, all);
-    wait.reset();
-    std::vector<cache::Blocks> absent;
-    for (std::uint64_t next = all.first; next < all.end; ++next) {
-      if (!entry_->has({next, next + 1})) {
-        absent.insert(absent.end(), absent.empty() || absent.back().end != next ? 1 : 0, {next, next});
-        ++absent.back().end;
-      }
-    }
-    origin_->service()->requests.for_each(absent.size(), [&](std::size_t i) {
-      const auto rest = scratch.subspan((absent[i].first - all.first) * block);
-      const auto bytes = rest.first(std::min((absent[i].end - absent[i].first) * block, rest.size()));
-      read_(absent[i].first * block, bytes);
-      const trace::Wait writing(trace::Cause::disk);
-      cache_->write(subject_, claim, absent[i].first, bytes);
-    });
-  }
+  void fetch(std::uint64_t offset, std::span<std::byte> scratch) const override { fetch_(*entry_, offset, scratch); }
 
  private:
   cache::Cache* cache_;
   std::shared_ptr<const io::Chunk> origin_;
   cache::Subject subject_;
-  ReadChecked read_;
+  Fetch fetch_;
   std::unique_ptr<cache::Entry> entry_;
   io::File file_;
   mutable std::atomic<std::chrono::seconds> touched_ = coarse_time();
@@ -104,11 +88,35 @@ class CachedCopy final : public io::Copy {
 
 }  // namespace
 
+Fetch fetching_with(const Context& context, const io::Chunk& origin, cache::Subject subject, ReadChecked read) {
+  return [&cache = context.state<cache::Cache>(), &origin, subject = std::move(subject), read = std::move(read)](
+             const cache::Entry& entry, std::uint64_t offset, std::span<std::byte> scratch) {
+    const cache::Blocks all = blocks_of({offset, scratch.size()});
+    std::optional<trace::Wait> wait(std::in_place, trace::Cause::service);  // For another process's request.
+    const cache::Entry::Claim claim(entry, all);
+    wait.reset();
+    std::vector<cache::Blocks> absent;
+    for (std::uint64_t next = all.first; next < all.end; ++next) {
+      if (!entry.has({next, next + 1})) {
+        absent.insert(absent.end(), absent.empty() || absent.back().end != next ? 1 : 0, {next, next});
+        ++absent.back().end;
+      }
+    }
+    origin.service()->requests.for_each(absent.size(), [&](std::size_t i) {
+      const auto rest = scratch.subspan((absent[i].first - all.first) * block);
+      const auto bytes = rest.first(std::min((absent[i].end - absent[i].first) * block, rest.size()));
+      read(absent[i].first * block, bytes);
+      const trace::Wait writing(trace::Cause::disk);
+      cache.write(subject, claim, absent[i].first, bytes);
+    });
+  };
+}
+
 std::shared_ptr<const io::Copy> open_cached_copy(const Context& context, std::shared_ptr<const io::Chunk> origin,
-                                                 cache::Subject subject, ReadChecked read, bool creates) {
+                                                 cache::Subject subject, Fetch fetch, bool creates) {
   auto& cache = context.state<cache::Cache>();
   auto entry = creates ? cache.open(subject, origin->size()) : cache.find(subject, origin->size());
-  return entry ? std::make_shared<CachedCopy>(context, std::move(origin), std::move(subject), std::move(read),
+  return entry ? std::make_shared<CachedCopy>(context, std::move(origin), std::move(subject), std::move(fetch),
                                               std::move(entry))
                : nullptr;
 }

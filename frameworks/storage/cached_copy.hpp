@@ -1,4 +1,4 @@
-// An object's blocks in the node's cache.
+// A chunk's blocks in the node's cache.
 #pragma once
 
 #include <functional>
@@ -8,11 +8,17 @@
 
 namespace tenon::storage {
 
+/// As `io::Copy::fetch`, for the copy's entry.
+using Fetch = std::function<void(const cache::Entry& entry, std::uint64_t offset, std::span<std::byte> scratch)>;
+
 /// Reads a range of the object, and throws unless it is of the version that was opened.
 using ReadChecked = std::function<void(std::uint64_t offset, std::span<std::byte> into)>;
 
+/// For an object's own bytes. `origin` must outlast it.
+Fetch fetching_with(const Context& context, const io::Chunk& origin, cache::Subject subject, ReadChecked read);
+
 /// As `io::Chunk::open_copy`, for `origin`.
 std::shared_ptr<const io::Copy> open_cached_copy(const Context& context, std::shared_ptr<const io::Chunk> origin,
-                                                 cache::Subject subject, ReadChecked read, bool creates);
+                                                 cache::Subject subject, Fetch fetch, bool creates);
 
 }  // namespace tenon::storage

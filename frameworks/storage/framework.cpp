@@ -48,9 +48,10 @@ std::vector<std::string> check(const Context& context) {
 
 const Framework& framework() {
   static constexpr std::array declared{
-      params::timeout.info(),     params::retries.info(),      params::retry_delay.info(),    params::ca_file.info(),
-      params::spool_dir.info(),   params::parallel.info(),     params::max_read.info(),       params::merge_gap.info(),
-      params::read_memory.info(), params::write_memory.info(), params::rate_limit_wait.info()};
+      params::timeout.info(),        params::retries.info(),      params::retry_delay.info(),
+      params::ca_file.info(),        params::spool_dir.info(),    params::parallel.info(),
+      params::max_read.info(),       params::merge_gap.info(),    params::read_memory.info(),
+      params::decoded_memory.info(), params::write_memory.info(), params::rate_limit_wait.info()};
   static constexpr std::array<Dependency, 3> needs{io::framework, cache::framework, table::framework};
   static constexpr Framework storage{.name = Component::framework_name,
                                      .abi = Component::framework_abi,

@@ -77,4 +77,10 @@ inline constexpr Param<Size> write_memory{
     .fallback = 128U << 20U,
     .help = "Memory for what a writer has in flight to a service. Parts too large for it are spooled."};
 
+inline constexpr Param<Size> decoded_memory{
+    .name = "decoded_memory",
+    .fallback = 256U << 20U,
+    .level = 3,
+    .help = "Memory for decoded pages that the node's cache does not hold, in each context and process."};
+
 }  // namespace tenon::storage::params

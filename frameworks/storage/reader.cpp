@@ -90,7 +90,9 @@ struct Reader::Shared final : io::Chunk, std::enable_shared_from_this<Shared> {
       io::read_one_version(read_all, [this] { require_unchanged(); });
     };
     const auto own = allows_caching() ? subject({}) : std::nullopt;
-    return own ? open_cached_copy(context, shared_from_this(), *own, read_checked, creates) : nullptr;
+    return own ? open_cached_copy(context, shared_from_this(), *own, fetching_with(context, *this, *own, read_checked),
+                                  creates)
+               : nullptr;
   }
 
   void count(std::uint64_t bytes) const {
@@ -149,6 +151,8 @@ void Reader::remember(std::string_view topic, std::string_view value) const {
     shared_->context.state<cache::Cache>().remember(*subject, value);
   }
 }
+
+std::optional<cache::Subject> Reader::subject(std::string_view topic) const { return shared_->subject(topic); }
 
 std::string Reader::store() const { return shared_->component.stack(); }
 

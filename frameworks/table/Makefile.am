@@ -41,6 +41,7 @@ lib_libtenon_la_SOURCES += \
   %D%/npy/header.cpp \
   %D%/npy/literal.cpp %D%/npy/literal.hpp \
   %D%/opening/choice.cpp %D%/opening/choice.hpp \
+  %D%/opening/guesses.cpp \
   %D%/opening/header_reader.cpp \
   %D%/opening/join.cpp %D%/opening/join.hpp \
   %D%/opening/known_formats.cpp %D%/opening/known_formats.hpp \
@@ -48,6 +49,7 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/not_data.cpp %D%/opening/not_data.hpp \
   %D%/opening/open_parts.cpp \
   %D%/opening/open_source.cpp %D%/opening/open_source.hpp \
+  %D%/opening/parquet_directory.cpp %D%/opening/parquet_directory.hpp \
   %D%/opening/part_number.cpp %D%/opening/part_number.hpp \
   %D%/opening/pattern.cpp %D%/opening/pattern.hpp \
   %D%/opening/saved_dataset.cpp %D%/opening/saved_dataset.hpp \
@@ -79,6 +81,7 @@ table_include_HEADERS = \
 sdk_include_HEADERS += \
   %D%/include/tenon/sdk/file_rows.hpp \
   %D%/include/tenon/sdk/grid.hpp \
+  %D%/include/tenon/sdk/guesses.hpp \
   %D%/include/tenon/sdk/header_reader.hpp \
   %D%/include/tenon/sdk/npy.hpp \
   %D%/include/tenon/sdk/shard_info.hpp \

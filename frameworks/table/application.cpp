@@ -1,6 +1,7 @@
 // The one list of Tenon's frameworks.
 #include <tenon/accelerator/component.hpp>
 #include <tenon/cache/component.hpp>
+#include <tenon/codec/component.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
@@ -14,7 +15,7 @@ const Application& tenon_application() {
   static const auto* const application = new Application{
       .installation = tenon_installation(),
       .frameworks = {&accelerator::framework(), &io::framework(), &storage::framework(), &transport::framework(),
-                     &table::framework(), &cache::framework(), &trace::framework()}};
+                     &table::framework(), &cache::framework(), &codec::framework(), &trace::framework()}};
   return *application;
 }
 

@@ -22,6 +22,13 @@ const Framework& framework() {
   return table;
 }
 
+std::string lacking_codec(const Context& context, std::string_view codec) try {
+  (void)context.select<codec::Component>(codec);
+  return "";
+} catch (const Error& error) {
+  return error.code() == Code::interrupted ? throw : "it needs the codec " + std::string(codec) + ": " + error.what();
+}
+
 std::vector<Member> Component::members(const storage::Reader& /*file*/) {
   throw Error(Code::unsupported, name() + " reads no files", 0, name());
 }

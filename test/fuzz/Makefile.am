@@ -6,7 +6,7 @@ FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cp
   %D%/torch_pickle.cpp components/table/torch/pickle.cpp components/table/torch/tensors.cpp \
   utils/tenon/id_ambiguity.cpp utils/tenon/id_text.cpp
 if BUILD_table_arrow
-FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/guesses.cpp \
+FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/compressed.cpp \
   components/table/arrow/messages.cpp \
   components/table/arrow/row_sources.cpp components/table/arrow/arrays.cpp
 endif

@@ -33,7 +33,7 @@ def conda(path):
     def run(*words, **env):
         done = subprocess.run([python, "-B", *words], cwd=path.parent, capture_output=True, text=True, timeout=600,
                               env={**os.environ, "CONDA_PREFIX": str(Path(python).parents[1]), **env})
-        assert (done.returncode, done.stderr) == (0, "")
+        assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
         return done.stdout
 
     return run
@@ -100,6 +100,26 @@ def test_datasets_of_hugging_face(conda, tmp_path):
     require_component("arrow", "table")
     conda(Path(__file__).with_name("with_datasets.py"), HF_HOME=str(tmp_path), HF_HUB_OFFLINE="1",
           HF_DATASETS_OFFLINE="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
+
+
+@pytest.mark.parametrize("file, component", [("conda_columns.py", "arrow"), ("conda_parquet.py", "parquet")])
+def test_columns_against_their_writers(conda, tmp_path, file, component):
+    require_component(component, "table")
+    conda("-m", "pytest", "-q", "-p", "no:cacheprovider", "--noconftest", "--basetemp", tmp_path / "inner",
+          Path(__file__).with_name(file), HF_HOME=str(tmp_path), HF_HUB_OFFLINE="1")
+
+
+def test_a_killed_training_job_resumes_to_the_same_loss(conda, tmp_path):
+    require_component("arrow", "table")
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0",
+              "--local-addr=127.0.0.1", EXAMPLES / "finetune.py"]
+    env = {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo", "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    unbroken = conda(*launch, "unbroken.pt", **env).splitlines()
+    with pytest.raises(AssertionError, match="SIGKILL"):
+        conda(*launch, "broken.pt", "--kill-at=33", **env)
+    resumed = conda(*launch, "broken.pt", **env).splitlines()
+    losses = [float(it.rpartition(" ")[2]) for it in unbroken]
+    assert resumed[0].startswith("step 40:") and resumed == unbroken[-len(resumed) :] and losses[-1] < losses[0] / 1.5
 
 
 def test_importing_tenon_imports_no_framework(conda):

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include <tenon/arrow.h>
 #include <tenon/tenon.h>
 
 /* What `__array_struct__` holds. */

@@ -42,6 +42,7 @@ class Loading {
   explicit Loading(const Context& context)
       : capacity_(context.state<cache::Cache>().capacity()),
         uncached_(&context.counter("storage.uncached_bytes")),
+        decoded_(&context.counter("storage.bytes_to_decode")),
         written_(&context.counter("cache.bytes_written")) {}
 
   void load(const Table& table) {
@@ -49,12 +50,13 @@ class Loading {
     std::vector<std::byte> rows(std::min(step, table.rows()) * table.row_bytes());
     Progress progress(true, table.rows() * table.row_bytes());
     start(table.source());
+    const bool is_remote = table.source().find("://") != std::string::npos && !table.source().starts_with("file:");
     // The first row alone shows whether anything is kept.
     for (std::uint64_t first = 0, count = 0; first < table.rows(); first += count) {
       count = first == 0 ? 1 : std::min(step, table.rows() - first);
       table.read(first, count, std::span(rows).first(count * table.row_bytes()));
       progress.advance(count * table.row_bytes());
-      require_kept(table.rows() * table.row_bytes());
+      require_kept(is_remote ? table.rows() * table.row_bytes() : 0);
     }
   }
 
@@ -73,15 +75,18 @@ class Loading {
   }
 
  private:
+  /// What has gone past the cache. Bytes that were fetched to be decoded are kept in that form.
+  [[nodiscard]] std::uint64_t passed() const { return *uncached_ - *decoded_; }
+
   void start(std::string source) {
     source_ = std::move(source);
-    uncached_before_ = *uncached_;
+    uncached_before_ = passed();
     written_before_ = *written_;
   }
 
-  // A local table needs no room.
+  /// `bytes` is the room that it needs, as far as that is known.
   void require_kept(std::uint64_t bytes) const {
-    const bool has_passed = *uncached_ != uncached_before_;
+    const bool has_passed = passed() != uncached_before_;
     const bool has_written = *written_ != written_before_;
     if (bytes > capacity_ && (has_passed || has_written)) {
       refuse(fmt::format("it has {}, and the cache may hold {}. {}", sdk::size_text(bytes), sdk::size_text(capacity_),
@@ -100,6 +105,7 @@ class Loading {
 
   std::uint64_t capacity_;
   const Counter* uncached_;
+  const Counter* decoded_;
   const Counter* written_;
   std::string source_;
   std::uint64_t uncached_before_ = 0;

@@ -26,7 +26,12 @@ void print_json(const std::vector<MemberInfo>& all, const Explain& explain) {
       shape[1] = nullptr;
     }
     list.push_back({{"name", it.name}, {"type", it.dtype.name()}, {"shape", shape}, {"problem", it.problem}});
-    list.back().update({{"holds", it.type}, {"has_nulls", it.has_nulls}, {"needs_dataset", it.needs_dataset}});
+    if (it.type != it.dtype.name()) {
+      list.back()["holds"] = it.type;
+    }
+    if (it.has_nulls) {
+      list.back()["has_nulls"] = true;
+    }
     if (const std::string text = explain(it); !text.empty()) {
       list.back()["explanation"] = text;
     }

@@ -6,6 +6,7 @@
 
 #include <fmt/chrono.h>
 
+#include <tenon/sdk/base64.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
@@ -102,7 +103,7 @@ std::string text_to_sign(const http::Request& request, const http::Query& query,
 
 http::Keys find_keys(const http::Client& client, const Account& account) {
   if (!account.key.empty()) {
-    if (!http::from_base64(account.key)) {
+    if (!sdk::from_base64(account.key)) {
       throw Error(Code::bad_parameter, "the storage account's key is not in base64", 0, "storage/azure");
     }
     return {.id = "key", .secret = account.key, .origin = "the account's key in the environment"};
@@ -139,10 +140,10 @@ void authorize(http::Request& request, const http::Query& query, const Account& 
   request.headers["x-ms-date"] = http_date();
   std::string rest = http::encode(query);
   if (keys.id == "key") {
-    const std::string key = http::from_base64(keys.secret).value_or("");
+    const std::string key = sdk::from_base64(keys.secret).value_or("");
     request.headers["authorization"] =
         fmt::format("SharedKey {}:{}", account.name,
-                    http::to_base64(sdk::hmac_sha256(key, text_to_sign(request, query, account.name))));
+                    sdk::to_base64(sdk::hmac_sha256(key, text_to_sign(request, query, account.name))));
   } else if (keys.id == "sas") {
     rest += (rest.empty() ? "" : "&") + keys.token;
   } else if (!keys.id.empty()) {

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <tenon/sdk/base64.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/text.hpp>
 
@@ -27,7 +28,7 @@ constexpr const char* scope = "https://www.googleapis.com/auth/devstorage.read_o
 }
 
 std::string to_base64url(std::string_view bytes) {
-  std::string text = http::to_base64(bytes);
+  std::string text = sdk::to_base64(bytes);
   std::erase(text, '=');
   std::ranges::replace(text, '+', '-');
   std::ranges::replace(text, '/', '_');

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <tenon/sdk/base64.hpp>
 #include <tenon/sdk/http/tokens.hpp>
 #include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
@@ -92,7 +93,7 @@ std::string content_md5(const http::Body& body) {
   }
   std::array<unsigned char, MD5_DIGEST_LENGTH> digest{};
   MD5_Final(digest.data(), &state);
-  return http::to_base64({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  return sdk::to_base64({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
 }  // namespace tenon::storage::s3

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include <tenon/sdk/text.hpp>
+
+#include "compressed.hpp"
+
 namespace tenon::table::arrow {
 namespace {
 
@@ -10,7 +14,9 @@ using Layout = StoredArray::Layout;
 
 class ArrayBuilder {
  public:
-  ArrayBuilder(const Contents& contents, const storage::Reader& file) : contents_(&contents), file_(&file) {}
+  /// `places` has every compressed buffer that it will need.
+  ArrayBuilder(const Contents& contents, const io::Chunk& file, const CompressedBuffers::Places& places)
+      : contents_(&contents), file_(&file), places_(&places) {}
 
   ArrayPointer joined(const ArrowType& type, std::span<const Batch> batches) {
     std::vector<ArrayPointer> arrays;
@@ -32,7 +38,9 @@ class ArrayBuilder {
       return runs(type, batch);
     }
     const auto bytes = [&](std::size_t index) {
-      return StoredBytes{chunk_, batch.buffer(type, index).offset, batch.buffer(type, index).size};
+      const Batch::Buffer& buffer = batch.buffer(type, index);
+      return batch.codec.empty() || buffer.size == 0 ? StoredBytes{file_, buffer.offset, buffer.size}
+                                                     : places_->at(&buffer);
     };
     const auto add_text = [&](StoredArray& array, std::size_t index) {
       array.children.push_back(checked_array({Layout::values, bytes(index).size, 1, {}, bytes(index)}));
@@ -70,9 +78,11 @@ class ArrayBuilder {
 
   ArrayPointer runs(const ArrowType& type, const Batch& batch) {
     const ArrayPointer ends = build(type.children.front(), batch);
-    return run_end_array(batch.node(type).length, build(type.children.back(), batch), [ends, file = *file_] {
+    return run_end_array(batch.node(type).length, build(type.children.back(), batch), [ends] {
       std::vector<std::byte> bytes(ends->length * ends->width);
-      file.read(ends->data.offset, bytes);
+      if (!bytes.empty()) {
+        ends->data.chunk->read(ends->data.offset, bytes);
+      }
       std::vector<std::uint64_t> numbers(ends->width == 0 ? 0 : ends->length);
       for (std::size_t i = 0; i < numbers.size(); ++i) {
         std::memcpy(&numbers[i], &bytes[i * ends->width], ends->width);
@@ -82,29 +92,61 @@ class ArrayBuilder {
   }
 
   const Contents* contents_;
-  const storage::Reader* file_;
-  const io::Chunk* chunk_ = file_->chunk().get();
+  const io::Chunk* file_;
+  const CompressedBuffers::Places* places_;
   std::map<std::pair<const ArrowType*, const Dictionary*>, ArrayPointer> dictionaries_;
 };
 
-bool has_nulls(const ArrowType& type, std::span<const Batch> batches, const Contents& contents) {
-  const auto in_child = [&](const ArrowType& child) {
-    return type.layout != Layout::dictionary
-               ? has_nulls(child, batches, contents)
-               : std::ranges::any_of(contents.dictionaries, [&](const Dictionary& it) {
-                   return it.id == type.dictionary && has_nulls(child, it.parts, contents);
-                 });
-  };
-  return std::ranges::any_of(batches, [&](const Batch& it) { return it.node(type).nulls != 0; }) ||
-         std::ranges::any_of(type.children, in_child);
+/// Calls `visit(type, batch)` for the type and all below it, in the record batches or dictionaries that hold them.
+template <class Visit>
+void for_each_node(const ArrowType& type, std::span<const Batch> batches, const Contents& contents,
+                   const Visit& visit) {
+  std::ranges::for_each(batches, [&](const Batch& batch) { visit(type, batch); });
+  for (const ArrowType& child : type.children) {
+    if (type.layout != Layout::dictionary) {
+      for_each_node(child, batches, contents, visit);
+      continue;
+    }
+    for (const Dictionary& dictionary : contents.dictionaries) {
+      if (dictionary.id == type.dictionary) {
+        for_each_node(child, dictionary.parts, contents, visit);
+      }
+    }
+  }
 }
 
 }  // namespace
 
-ArrayPointer array_of(const ArrowType& type, const Contents& contents, const storage::Reader& file) {
-  return ArrayBuilder(contents, file).joined(type, contents.batches);
+void add_array(Column& column, const Context& context, const ArrowType& type, const Contents& contents,
+               const storage::Reader& file) {
+  CompressedBuffers::Codecs compressed;
+  std::string nodes;
+  for_each_node(type, contents.batches, contents, [&](const ArrowType& part, const Batch& batch) {
+    if (batch.codec.empty()) {
+      return;
+    }
+    nodes += std::to_string(part.place.nodes) + ' ';
+    const std::size_t buffers = part.buffers + (part.layout == Layout::text_view ? batch.text_buffers(part) : 0);
+    for (std::size_t i = 0; i < buffers; ++i) {
+      if (batch.buffer(part, i).size != 0) {
+        compressed[&batch.buffer(part, i)] = batch.codec;
+      }
+    }
+  });
+  CompressedBuffers::Places places;
+  column.chunks = {file.chunk()};
+  if (!compressed.empty()) {
+    column.chunks.push_back(
+        CompressedBuffers::open(context, file, "decoded column " + sdk::digest(nodes), compressed, places));
+  }
+  column.arrays = {ArrayBuilder(contents, *column.chunks.front(), places).joined(type, contents.batches)};
 }
 
-bool has_nulls(const ArrowType& type, const Contents& contents) { return has_nulls(type, contents.batches, contents); }
+bool has_nulls(const ArrowType& type, const Contents& contents) {
+  bool found = false;
+  for_each_node(type, contents.batches, contents,
+                [&](const ArrowType& part, const Batch& batch) { found |= batch.node(part).nulls != 0; });
+  return found;
+}
 
 }  // namespace tenon::table::arrow

@@ -5,8 +5,9 @@
 
 namespace tenon::table::arrow {
 
-/// Neither the type nor a batch has a problem.
-ArrayPointer array_of(const ArrowType& type, const Contents& contents, const storage::Reader& file);
+/// Gives `column` its array and its chunks. The type has no problem.
+void add_array(Column& column, const Context& context, const ArrowType& type, const Contents& contents,
+               const storage::Reader& file);
 
 bool has_nulls(const ArrowType& type, const Contents& contents);
 

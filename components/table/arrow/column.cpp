@@ -31,7 +31,8 @@ std::vector<ArrowType> paths_in(const ArrowType& type) {
   if (type.field.children.empty() || type.field.format == "+m") {
     return {type};
   }
-  ArrowType bare{{}, type.layout, type.width, type.place, {}, type.dictionary, type.problem, type.conversion};
+  ArrowType bare{{},           type.layout,     type.width,   type.place,     {},
+                 type.buffers, type.dictionary, type.problem, type.conversion};
   const std::size_t run_ends = type.layout == Layout::parts ? 1 : 0;
   bare.children.assign(run_ends, type.children.front());
   std::vector<ArrowType> paths;
@@ -50,6 +51,8 @@ const ArrowType* with_problem(const ArrowType& type) {
   }
   return found;
 }
+
+bool has_codec(const Batch& batch) { return !batch.codec.empty(); }
 
 class ColumnReader {
  public:
@@ -78,13 +81,13 @@ class ColumnReader {
     }
     column.has_nulls = has_nulls(*type_, *contents_);
     if (location_->use != Use::listing) {
-      column.arrays = {array_of(*type_, *contents_, *location_->file)};
-      column.chunks = {location_->file->chunk()};
+      add_array(column, *context_, *type_, *contents_, *location_->file);
     }
-    const bool may_be_plain = !column.has_nulls && (location_->use == Use::table || location_->use == Use::ragged);
+    const bool may_be_plain =
+        !column.has_nulls && !is_compressed_ && (location_->use == Use::table || location_->use == Use::ragged);
     const Field field = column.field;
     Member member = member_of(std::move(column), location_->use, [this](std::size_t depth) {
-      return depth < lists_.size() ? common_length(*lists_[depth], true) : std::nullopt;
+      return depth < lists_.size() ? common_length(*lists_[depth], !is_compressed_) : std::nullopt;
     });
     if (may_be_plain && member.dtype.size() != 0 && is_plain(field)) {
       place_values(member);
@@ -109,7 +112,8 @@ class ColumnReader {
     if (const ArrowType* const type = with_problem(*type_)) {
       return converted(type->problem, type->conversion);
     }
-    return std::ranges::any_of(batches_, &Batch::is_compressed) ? converted("it is compressed", "c") : "";
+    const auto compressed = std::ranges::find_if(batches_, has_codec);
+    return compressed == batches_.end() ? "" : lacking_codec(*context_, compressed->codec);
   }
 
   /// How many items the lists or texts have in all.
@@ -124,7 +128,7 @@ class ColumnReader {
     for (const Batch& batch : batches_) {
       const auto [lists, nulls] = batch.node(list);
       const std::uint64_t others = lists - std::min(lists, nulls);
-      if (lists != 0 && batch.buffer(list, 1).size / list.width <= lists) {
+      if (lists != 0 && !is_compressed_ && batch.buffer(list, 1).size / list.width <= lists) {
         refuse(fmt::format("it is damaged: a buffer of {} is too short", sdk::quote(top_)));
       }
       has_nulls |= nulls != 0;
@@ -244,6 +248,7 @@ class ColumnReader {
   const Contents* contents_;
   std::span<const Batch> batches_;
   const Location* location_;
+  bool is_compressed_ = std::ranges::any_of(batches_, has_codec);
   std::vector<const ArrowType*> lists_;  // On the way down, as long as that has no fork and no indirection.
   const ArrowType* leaf_;                // Where that ends.
 };

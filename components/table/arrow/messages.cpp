@@ -8,9 +8,8 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/guesses.hpp>
 #include <tenon/sdk/header_reader.hpp>
-
-#include "guesses.hpp"
 
 namespace tenon::table::arrow {
 namespace {
@@ -67,8 +66,10 @@ Metadata metadata_at(HeaderReader& reader, std::uint64_t offset) {
 }
 
 Batch batch_of(const ipc::RecordBatch& found, io::ByteRange body, std::uint64_t offset) {
-  Batch batch{found.length(), found.compression() != nullptr, copy_of<Batch::Node>(found.nodes()),
-              copy_of<Batch::Buffer>(found.buffers())};
+  const std::string_view codec = found.compression() == nullptr      ? ""
+                                 : found.compression()->codec() == 0 ? "lz4_frame"
+                                                                     : "zstd";
+  Batch batch{found.length(), codec, copy_of<Batch::Node>(found.nodes()), copy_of<Batch::Buffer>(found.buffers())};
   for (const std::uint64_t count : copy_of<std::uint64_t>(found.view_buffers())) {
     batch.view_buffers.push_back(batch.view_buffers.back() + std::min<std::size_t>(count, UINT32_MAX));
   }

@@ -19,7 +19,7 @@ struct Batch {
   };
 
   std::uint64_t length = 0;
-  bool is_compressed = false;
+  std::string_view codec{};  ///< Of its buffers, if they are compressed.
   std::vector<Node> nodes;
   std::vector<Buffer> buffers;
   std::vector<std::size_t> view_buffers{0};  ///< How many data buffers the first i views have together.

@@ -1,5 +1,3 @@
-#include <openssl/evp.h>
-
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -29,21 +27,6 @@ Keys expiring(Keys keys, Time expiry) {
 }
 
 }  // namespace
-
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
-  return size < padding ? std::nullopt : std::optional(bytes.substr(0, static_cast<std::size_t>(size - padding)));
-}
 
 std::string setting_or_variable(std::string_view setting, std::initializer_list<const char*> variables) {
   setting = sdk::trim(setting);

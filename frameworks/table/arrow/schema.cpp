@@ -127,6 +127,7 @@ class SchemaReader {
     type.field.metadata.erase(extension_name);
     type.field.is_nullable = true;
     type.children.push_back(std::move(values));
+    type.buffers = 2;
     type.dictionary = field.dictionary()->id();
     next = {next.nodes + 1, next.buffers + 2, next.views};
     return type;
@@ -165,6 +166,7 @@ class SchemaReader {
     }
     ArrowType type = interpret(field, children);
     type.place = place;
+    type.buffers = buffers_of(field);
     type.children =
         type.field.children.empty() && type.layout != Layout::parts ? std::vector<ArrowType>() : std::move(children);
     type.field.name = flatbuffers::GetString(field.name());

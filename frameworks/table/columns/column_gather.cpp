@@ -20,14 +20,6 @@ std::vector<Field> paths_in(const Field& field) {
   return field.children.empty() ? std::vector{field} : paths;
 }
 
-std::size_t leaves_in(const Field& field) {
-  std::size_t leaves = field.children.empty() ? 1 : 0;
-  for (const Field& child : field.children) {
-    leaves += leaves_in(child);
-  }
-  return leaves;
-}
-
 /// The arrays that were taken for each leaf have the same lists above it, of which the first are kept.
 Array merged(const Field& field, std::span<Array> paths) {
   if (paths.size() == 1) {
@@ -43,8 +35,8 @@ Array merged(const Field& field, std::span<Array> paths) {
   Array whole = std::move(paths.front());
   whole.children.clear();
   for (std::span rest(below); const Field& child : field.children) {
-    whole.children.push_back(merged(child, rest.first(leaves_in(child))));
-    rest = rest.subspan(leaves_in(child));
+    whole.children.push_back(merged(child, rest.first(child.leaves())));
+    rest = rest.subspan(child.leaves());
   }
   return whole;
 }

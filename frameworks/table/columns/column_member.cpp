@@ -76,21 +76,21 @@ std::vector<Field> leaves_of(const Field& field) {
 
 std::vector<WantedColumn> wanted_columns(std::span<const Field> columns, Location& location) {
   std::vector<WantedColumn> wanted;
-  for (std::size_t index = 0; index < columns.size(); ++index) {
+  for (std::size_t index = 0, before = 0; index < columns.size(); before += columns[index++].leaves()) {
     const Field& whole = columns[index];
     std::vector<Field> leaves = leaves_of(whole);
     const bool has_records = leaves.front().name != whole.name;
     const bool is_whole = location.use == Use::dataset || !has_records;
     if (is_whole && location.wants(whole.name)) {
-      wanted.push_back({{whole}, index, std::nullopt});
+      wanted.push_back({{whole}, index, std::nullopt, before});
     }
     if (!has_records || (is_whole && location.members.empty())) {
       continue;
     }
     const auto within = std::make_shared<const Field>(whole);
-    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    for (std::size_t leaf = 0, inner = before; leaf < leaves.size(); inner += leaves[leaf++].leaves()) {
       if (location.wants(leaves[leaf].name)) {
-        wanted.push_back({{.field = std::move(leaves[leaf]), .within = within}, index, leaf});
+        wanted.push_back({{.field = leaves[leaf], .within = within}, index, leaf, inner});
       }
     }
   }

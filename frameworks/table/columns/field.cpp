@@ -69,6 +69,14 @@ Field Field::record(std::vector<Field> fields) {
   return {.kind = Kind::record, .format = "+s", .children = std::move(fields)};
 }
 
+std::size_t Field::leaves() const {
+  std::size_t count = children.empty() ? 1 : 0;
+  for (const Field& child : children) {
+    count += child.leaves();
+  }
+  return count;
+}
+
 std::string Field::type() const {
   std::vector<std::string> inner;
   for (const Field& child : format == "+m" ? children.front().children : children) {

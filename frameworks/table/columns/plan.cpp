@@ -26,7 +26,7 @@ Store::Store(const Context& context, std::span<const std::shared_ptr<const io::C
         refuse("its parts together are larger than offsets can name");
       }
     }
-    is_local_ &= chunk->file() != nullptr;
+    is_local_ &= chunk->file() != nullptr || chunk->service()->is_local;
   }
   for (Alike& group : groups) {
     executors_.emplace_back(context, io::plain_layout(std::move(group.runs), 1));
@@ -56,8 +56,9 @@ void Plan::add(Reads& reads, const StoredBytes& from, std::uint64_t offset, std:
     list.push_back({start + offset, into});
     return;
   }
-  for (auto next = std::ranges::upper_bound(from.points, offset, {}, &SeekPoint::decoded); !into.empty(); ++next) {
-    const SeekPoint point = *std::prev(next);
+  for (auto next = std::ranges::upper_bound(from.points, offset, {}, &codec::SeekPoint::decoded); !into.empty();
+       ++next) {
+    const codec::SeekPoint point = *std::prev(next);
     const std::size_t size = std::min(into.size(), (next == from.points.end() ? from.size : next->decoded) - offset);
     list.push_back({start + point.stored + (offset - point.decoded), into.first(size)});
     offset += size;
@@ -75,10 +76,11 @@ void Plan::execute(Reads& reads) const {
 void Plan::run() {
   constexpr std::size_t remote_jobs = 32;
   while (!steps_.empty()) {
-    if (!jobs_.empty()) {
+    if (!jobs_.to_do.empty()) {
       std::vector<std::function<void()>> jobs;
-      std::ranges::transform(jobs_, std::back_inserter(jobs), [](auto& entry) { return std::move(entry.second); });
-      jobs_.clear();
+      std::ranges::transform(jobs_.to_do, std::back_inserter(jobs),
+                             [](auto& entry) { return std::move(entry.second); });
+      jobs_.to_do.clear();
       const std::size_t cpus = store_->context_.state<io::Copiers>().count();
       sdk::Threads(store_->context_)
           .for_each(jobs.size(), std::max(cpus, store_->is_local_ ? 0 : remote_jobs), [&](std::size_t i) {

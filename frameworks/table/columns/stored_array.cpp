@@ -59,7 +59,7 @@ class RunEnds final : public ArrayParts {
   bool locate(std::uint64_t first, std::uint64_t count, std::vector<ArraySlice>& slices, Jobs& jobs) const override {
     const std::vector<std::uint64_t>* const ends = ends_.find();
     if (ends == nullptr) {
-      jobs.try_emplace(this, [this] { ends_.keep(checked_ends()); });
+      jobs.to_do.try_emplace(this, [this] { ends_.keep(checked_ends()); });
       return false;
     }
     auto end = std::ranges::upper_bound(*ends, first);

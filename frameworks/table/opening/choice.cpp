@@ -113,7 +113,7 @@ bool open_by_keys(const Context& context, const Location& location, const std::v
 }
 
 [[noreturn]] void refuse_unknown(const Location& location, const std::vector<std::string>& keys) {
-  std::string cause = why_unknown(location);
+  std::string cause = why_unknown(location.head, location.file->size());
   if (const auto odd = std::ranges::find_if_not(keys, is_key); odd != keys.end()) {
     cause += fmt::format(
         "\n  A table component declares the key {}, but a key is scheme:NAME, layout, layout:BYTES, magic:BYTES, "

@@ -115,17 +115,6 @@ std::string why_unknown(std::string_view head, std::uint64_t size) {
          "the .idx";
 }
 
-std::string why_unknown(const Location& location) {
-  if (!location.head.starts_with("PAR1")) {
-    return why_unknown(location.head, location.file->size());
-  }
-  return needs_converting(
-      "it is a Parquet file, whose values are encoded and cannot be read in place",
-      fmt::format("from pyarrow import feather, parquet; feather.write_feather(parquet.read_table({}), "
-                  "'converted.arrow', 'uncompressed')",
-                  location.in_python()));
-}
-
 void refuse_known_directory(const Context& context, const Location& location, const Error& opening) {
   // A service has no object for a directory, and other missing names are not worth the requests.
   const bool is_local = location.uri.scheme == "file";

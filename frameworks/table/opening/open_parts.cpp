@@ -13,6 +13,7 @@
 
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/open_source.hpp"
+#include "frameworks/table/opening/parquet_directory.hpp"
 #include "frameworks/table/opening/pattern.hpp"
 #include "frameworks/table/opening/saved_dataset.hpp"
 #include "frameworks/table/opening/sequence.hpp"
@@ -78,13 +79,13 @@ void require_members_in_sequence(std::span<const OpenSource> parts, std::string_
   }
 }
 
-/// With the files of each saved dataset in place of its directory, or nothing if there is none.
-std::optional<std::vector<SourceFile>> with_saved_datasets(const Context& context,
-                                                           std::span<const SourceFile> sources) {
+/// With the files of each saved dataset or Parquet directory in its place, or nothing if there is none.
+std::optional<std::vector<SourceFile>> with_directories(const Context& context, std::span<const SourceFile> sources) {
   std::vector<std::vector<std::string>> saved(sources.size());
   sdk::Threads(context).for_each(sources.size(), parts_at_once, [&](std::size_t i) {
     const bool is_match = sources[i].must_be_whole && !sources[i].name.ends_with("state.json");
     saved[i] = is_match ? std::vector<std::string>() : saved_files(context, sources[i].name);
+    saved[i] = is_match || !saved[i].empty() ? saved[i] : parquet_files(context, sources[i].name);
   });
   if (std::ranges::all_of(saved, std::ranges::empty)) {
     return std::nullopt;
@@ -167,7 +168,7 @@ OpenSource open_sources(const Context& context, std::span<const std::string> sou
     constexpr std::array as_directory{Code::invalid_argument, Code::not_found, Code::permission_denied,
                                       Code::bad_format, Code::unsupported};
     if (std::ranges::count(as_directory, error.code()) != 0) {
-      if (const auto saved = with_saved_datasets(context, files)) {
+      if (const auto saved = with_directories(context, files)) {
         return open_files(context, sources, *saved, options, use);
       }
     }

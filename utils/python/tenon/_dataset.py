@@ -106,7 +106,7 @@ class Dataset(Opened):
         if isinstance(source, Source):
             self._handle = self._open_members(source, self._names)
         elif all(isinstance(it, Opened) for it in source.values()):
-            self._handle = _zip({name: it._as_dataset()[0] for name, it in source.items()})
+            self._handle = _zip({name: it._as_dataset() for name, it in source.items()})
         else:
             self._handle = _zip(self._open_columns(source, left_out))
         self._schema = batches.schema_of(self._handle)
@@ -142,8 +142,8 @@ class Dataset(Opened):
                     break
         return {name: opened[name] for name in columns if name in opened}
 
-    def _as_dataset(self) -> tuple[Handle, batches.Schema]:
-        return self._live_handle(), self._schema
+    def _as_dataset(self) -> Handle:
+        return self._live_handle()
 
     def _describe(self) -> str:
         return f"{self._rows} rows of {', '.join(map(_describe, self.members.values()))}"
@@ -166,7 +166,7 @@ class Dataset(Opened):
 
     def _with(self, members: Iterable[str] | None) -> tuple[Handle, batches.Schema]:
         if members is None:
-            return self._as_dataset()
+            return self._live_handle(), self._schema
         some = _select(self._live_handle(), _to_members(members))
         return some, batches.schema_of(some)
 

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native as native
-from ._batch import Batch
+from ._batch import Batch, schema_of
 from ._dataset import Dataset
 from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
@@ -143,7 +143,8 @@ class Loader(_Epochs):
 
     def _open(self) -> None:
         super()._open()
-        dataset, self._schema = self._data._as_dataset()
+        dataset = self._data._as_dataset()
+        self._schema = schema_of(dataset)
         arguments = dataset, self._sampler, self._prefetch
         self._loader = Handle(native.loader_create, native.loader_destroy, *arguments, needs=dataset)
 

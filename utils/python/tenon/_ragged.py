@@ -20,12 +20,12 @@ from ._handle import Handle
 from ._ids import to_ids
 from ._ragged_rows import Ragged
 from ._request import Request
-from ._source import Name, Names, OpenedTable, to_source
+from ._source import Name, Names, Opened, Typed, to_source
 
 _IDS_AT_ONCE = 1 << 20
 
 
-class RaggedTable(OpenedTable):
+class RaggedTable(Typed, Opened):
     """Megatron documents, a column of Arrow lists, or any array together with the offsets of its rows, as in CSR form.
 
     `offsets` is the source of those offsets, and `offsets_member` their member in it, or else in `source`. The other
@@ -94,9 +94,8 @@ class RaggedTable(OpenedTable):
         """Row by row, though it reads blocks."""
         return self._in_blocks()
 
-    def _as_dataset(self) -> tuple[Handle, batches.Schema]:
-        dataset = Handle(native.dataset_of_ragged, native.dataset_destroy, self._live_handle(), needs=self._owner)
-        return dataset, batches.schema_of(dataset)
+    def _as_dataset(self) -> Handle:
+        return Handle(native.dataset_of_ragged, native.dataset_destroy, self._live_handle(), needs=self._owner)
 
     def _find(self, ids: npt.NDArray[np.int64]) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
         starts, offsets = np.empty(ids.size, np.int64), np.empty(ids.size + 1, np.int64)
@@ -122,7 +121,8 @@ class RaggedTable(OpenedTable):
             rows = batch._record().child().to_ragged(shape)
             return rows.offsets, rows.values.astype(dtype, copy=False)
 
-        return batches.gather_async(*self._as_dataset(), to_ids(ids), finish)
+        dataset = self._as_dataset()
+        return batches.gather_async(dataset, batches.schema_of(dataset), to_ids(ids), finish)
 
     def gather(self, ids: Any, out: Any = None) -> tuple[npt.NDArray[np.int64], Any]:
         """`offsets, values`, where the row of `ids[i]` is `values[offsets[i]:offsets[i + 1]]`.

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar, Union
+from typing import Any, TypeVar, Union
 
 import numpy as np
 import numpy.typing as npt
@@ -24,9 +24,6 @@ from ._direct import Gather
 from ._errors import BadFormatError, ChangedError, InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
-
-if TYPE_CHECKING:
-    from ._batch import Schema
 
 Name = Union[str, "os.PathLike[str]"]
 Names = Union[Name, Iterable[Name]]
@@ -184,7 +181,7 @@ class Opened:
     def __getitem__(self, index: Any) -> Any:
         raise NotImplementedError
 
-    def _as_dataset(self) -> tuple[Handle, Schema]:
+    def _as_dataset(self) -> Handle:
         raise NotImplementedError
 
     def _rows_of(self, ids: Any) -> list[Any]:
@@ -248,7 +245,7 @@ class Opened:
         self.close()
 
 
-class OpenedTable(Opened):
+class Typed:
     """What both kinds of table share."""
 
     _type_name: str

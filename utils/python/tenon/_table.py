@@ -15,7 +15,6 @@ from typing import Any, TypeVar, overload
 import numpy as np
 import numpy.typing as npt
 
-from . import _batch as batches
 from . import _collation as collation
 from . import _direct as direct
 from . import _indexing as indexing
@@ -28,13 +27,13 @@ from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
 from ._request import Request, RequestHandle
-from ._source import Names, OpenedTable, to_source
+from ._source import Names, Opened, Typed, to_source
 
 Array = npt.NDArray[Any]
 Out = TypeVar("Out")
 
 
-class Table(OpenedTable):
+class Table(Typed, Opened):
     """A read-only array in files or at `tenon://` servers, indexed by its first dimension. Keep it open.
 
     `source` may be a list, or a pattern with `*`, whose rows then follow each other, or a `datasets.Dataset`. `member`
@@ -130,9 +129,8 @@ class Table(OpenedTable):
     def _rows_of(self, ids: Any) -> list[Any]:
         return collation.as_list(self.gather, ids, self._shape[1:], self._type_name)
 
-    def _as_dataset(self) -> tuple[Handle, batches.Schema]:
-        dataset = Handle(native.dataset_of_table, native.dataset_destroy, self._live_handle(), needs=self._owner)
-        return dataset, batches.schema_of(dataset)
+    def _as_dataset(self) -> Handle:
+        return Handle(native.dataset_of_table, native.dataset_destroy, self._live_handle(), needs=self._owner)
 
     def windows(self, size: int, stride: int | None = None) -> Table:
         """A table whose row i is `self[i * stride : i * stride + size]`. By default the windows follow each other.
@@ -162,7 +160,7 @@ class Table(OpenedTable):
             raise WrongTypeError("a table is not compared element by element; compare table[:]")
         return NotImplemented
 
-    __hash__ = OpenedTable.__hash__
+    __hash__ = Opened.__hash__
 
     def blocks(self, rows: int | None = None) -> Iterator[Array]:
         """All the rows in order, `rows` at a time, or about 16 MiB."""

@@ -12,8 +12,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <tenon/arrow.h>
-
 /* Grows with each release that adds to this header. */
 #define TENON_C_API_LEVEL 3
 
@@ -323,6 +321,10 @@ TENON_CHECKED tenon_error* tenon_ragged_read(const tenon_ragged* table, const in
 
 typedef struct tenon_dataset tenon_dataset;
 typedef struct tenon_batch tenon_batch;
+/* <tenon/arrow.h> defines these, as do Arrow's own headers. */
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
 
 /* `members` are `count` names or patterns. With none, it has all that can be read and have the usual length. Of
  * `source`, only the names, the subset and the format may be set. */

@@ -55,6 +55,8 @@ class TENON_API Entry {
   void touch() const;
   /// All of it. It must have every block.
   [[nodiscard]] std::string read() const;
+  /// It must have those blocks.
+  void read(std::uint64_t offset, std::span<std::byte> into) const;
 
   /// While it lasts, others who claim any of its blocks wait. It ends with its process at the latest.
   class TENON_API Claim {

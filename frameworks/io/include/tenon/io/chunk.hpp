@@ -26,6 +26,7 @@ struct Costs {
 struct Service {
   Costs costs;
   sdk::TaskGroup requests;
+  bool is_local = false;  ///< It decodes local files, and so waits for CPUs rather than for a network.
 };
 
 struct ByteRange {

@@ -16,6 +16,10 @@
 #include <tenon/io/file.hpp>
 #include <tenon/io/rows.hpp>
 
+namespace tenon::cache {
+struct Subject;
+}  // namespace tenon::cache
+
 namespace tenon::storage {
 
 /// Random access to one object. Copies share it, any number of threads may use it, and it works in a forked child.
@@ -67,7 +71,11 @@ class TENON_API Reader {
   void gather(const io::Rows& rows, const RowBatch& batch) const;
 
  private:
+  friend class DecodedChunk;
   struct Shared;
+
+  [[nodiscard]] std::optional<cache::Subject> subject(std::string_view topic) const;
+
   std::shared_ptr<const Shared> shared_;
 };
 

@@ -6,16 +6,11 @@
 #include <memory>
 #include <vector>
 
+#include <tenon/codec/component.hpp>
 #include <tenon/io/chunk.hpp>
 #include <tenon/table/field.hpp>
 
 namespace tenon::table {
-
-/// From `decoded` on, and up to the next point, a buffer's bytes lie verbatim at `stored`.
-struct SeekPoint {
-  std::uint32_t decoded;
-  std::uint32_t stored;
-};
 
 /// One buffer of a stored array.
 struct StoredBytes {
@@ -24,7 +19,7 @@ struct StoredBytes {
   std::uint64_t size = 0;
   const std::byte* memory = nullptr;  ///< In place of the chunk.
   /// If there are any, the buffer lies in pieces. They rise from 0, and their `stored` counts from `offset`.
-  std::span<const SeekPoint> points{};
+  std::span<const codec::SeekPoint> points{};
 };
 
 struct StoredArray;
@@ -40,15 +35,20 @@ struct ArraySlice {
 /// An array in parts, which it may find only when they are first needed. Any number of threads use it at once.
 class TENON_API ArrayParts {
  public:
-  /// What must be done before some items can be located. A gather does all its jobs side by side, and each key's once.
-  using Jobs = std::map<const void*, std::function<void()>>;
+  /// What a part may ask of the gather that needs it.
+  struct Jobs {
+    /// They are done side by side, each key's once, and then the items are located again.
+    std::map<const void*, std::function<void()>> to_do;
+    /// For arrays that last only as long as this gather.
+    std::map<const void*, std::shared_ptr<void>> kept;
+  };
 
   ArrayParts() = default;
   ArrayParts(const ArrayParts&) = delete;
   ArrayParts& operator=(const ArrayParts&) = delete;
   virtual ~ArrayParts() = default;
 
-  /// Appends where these items are, in arrays that last as long as this does. Or else it adds jobs, and returns false.
+  /// Appends where these items are, or else adds jobs and returns false.
   virtual bool locate(std::uint64_t first, std::uint64_t count, std::vector<ArraySlice>& slices, Jobs& jobs) const = 0;
 };
 

@@ -153,6 +153,9 @@ inline std::string needs_converting(const std::string& cause, const std::string&
   return cause + ". In Python, this converts it: " + python;
 }
 
+/// For a `problem`: why this node cannot decode that codec, or nothing if it can.
+TENON_API std::string lacking_codec(const Context& context, std::string_view codec);
+
 /// `size` times each of `shape`. Throws `Code::bad_format` if that is more than a file can hold.
 TENON_API std::uint64_t bytes_in(std::span<const std::uint64_t> shape, std::uint64_t size);
 
@@ -165,6 +168,7 @@ struct WantedColumn {
   /// For a field of a record, such as "messages/role": which of that column's leaves it is. Its type then has no
   /// records. A map is one leaf.
   std::optional<std::size_t> leaf;
+  std::size_t leaves_before = 0;  ///< In all the columns, as `Field::leaves` counts them.
 };
 
 /// The members that `location` asks for. Each leaf is one, and for a dataset so is each whole column. If a table names

@@ -33,6 +33,8 @@ struct TENON_API Field {
   static Field fixed_list(Field item, std::uint64_t length);
   static Field record(std::vector<Field> fields);
 
+  /// How many fields below it have no children, or 1 if it has none itself.
+  [[nodiscard]] std::size_t leaves() const;
   /// For people, such as "list<struct<role: string, content: string>>".
   [[nodiscard]] std::string type() const;
 };

@@ -8,10 +8,6 @@
 
 namespace tenon::storage::http {
 
-TENON_API std::string to_base64(std::string_view bytes);
-/// Nothing if `text` is not that.
-TENON_API std::optional<std::string> from_base64(std::string_view text);
-
 /// `setting`, or else the first of these environment variables that is not empty. White space around it is dropped.
 TENON_API std::string setting_or_variable(std::string_view setting, std::initializer_list<const char*> variables);
 /// `text` without a final slash. Throws `Code::bad_parameter`, naming `setting`, unless it is a plain HTTP URL.

@@ -1,10 +1,10 @@
-#include "guesses.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-namespace tenon::table::arrow {
+#include <tenon/sdk/guesses.hpp>
+
+namespace tenon::table {
 namespace {
 
 constexpr std::size_t reach = 4;  // Guesses for each message that they rest on.
@@ -53,4 +53,4 @@ std::vector<io::ByteRange> guess_messages(io::ByteRange next, std::span<const st
   return ranges;
 }
 
-}  // namespace tenon::table::arrow
+}  // namespace tenon::table

@@ -1,0 +1,3 @@
+TENON_DEPENDENCY([brotli], [BROTLI], [brotli/decode.h], [-lbrotlidec],
+                 [BrotliDecoderVersion()], [libbrotli-dev])
+TENON_COMPONENT([codec], [brotli], [$BROTLI_missing])

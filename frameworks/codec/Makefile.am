@@ -1,0 +1,5 @@
+lib_libtenon_la_SOURCES += %D%/framework.cpp
+
+codec_includedir = $(pkgincludedir)/codec
+codec_include_HEADERS = %D%/include/tenon/codec/component.hpp
+sdk_include_HEADERS += %D%/include/tenon/sdk/seek_points.hpp
