@@ -10,6 +10,7 @@ dist_manual_DATA = \
   %D%/concepts.md \
   %D%/configuring.md \
   %D%/counters.md \
+  %D%/datasets.md \
   %D%/developing.md \
   %D%/embedding.md \
   %D%/examples.md \
@@ -25,6 +26,8 @@ dist_manual_DATA = \
   %D%/layers.md \
   %D%/open-mpi.md \
   %D%/parameters.md \
+  %D%/parquet.md \
+  %D%/parquet.svg \
   %D%/performance.md \
   %D%/protocol.md \
   %D%/python.md \
@@ -42,5 +45,6 @@ dist_manual_DATA = \
   %D%/tenon_check.md \
   %D%/tenon_info.md \
   %D%/tested.md \
+  %D%/training.md \
   %D%/transport.md \
   %D%/troubleshooting.md

@@ -42,6 +42,7 @@ TEST_SUPPORT = %D%/support/main.cpp %D%/support/calm_fork.c %D%/support/expect.h
   %D%/storage/stream_test.cpp \
   %D%/table/cache_test.cpp \
   %D%/table/component_test.cpp \
+  %D%/table/dataset_test.cpp \
   %D%/table/layer_test.cpp \
   %D%/table/table_test.cpp
 %C%_framework_tests_LDADD = $(SUITES) $(TENON_LIBS) $(GTEST_LIBS)

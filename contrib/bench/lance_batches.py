@@ -21,5 +21,5 @@ start = time.perf_counter()
 for ids in batches:
     rows = data.take(ids)
 print((time.perf_counter() - start) * 1000 / len(batches))
-if not np.array_equal(rows["label"], ids):
+if not rows.equals(data.to_table().take(ids)):
     raise SystemExit("wrong rows")

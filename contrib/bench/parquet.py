@@ -31,7 +31,7 @@ WRITERS: dict[str, Callable[[Any, Path], object]] = {
 
 class Files:
     def __init__(self, directory: Path, arguments: argparse.Namespace) -> None:
-        self.directory, self.lance = directory, arguments.lance
+        self.directory, self._lance = directory, arguments.lance
         self.vectors = vectors(max(int(arguments.gib * 50_000), 2000))
         self.npy, self._cache = directory / "vectors.npy", directory / "cache"
         np.save(self.npy, self.vectors)
@@ -56,6 +56,16 @@ class Files:
     def cache_bytes(self) -> int:
         return sum(it.stat().st_blocks * 512 for it in self._cache.rglob("*"))
 
+    def lance(self, path: Path, rows: int) -> dict[str, Contestant]:
+        """Batches of 1,024 from its own copy of the file, if there is a Python for it."""
+
+        def run(number: int) -> float:
+            np.save(self.directory / "ids.npy", np.sort(np.random.default_rng(number).integers(0, rows, (11, 1024))))
+            script = Path(__file__).with_name("lance_batches.py")
+            return float(subprocess.check_output([self._lance, "-B", script, path, self.directory / "ids.npy"]))
+
+        return {"Lance": run} if self._lance else {}
+
     def timed(self, take: Callable[[Any], Any], rows: int, batches: int = 1, before: Callable[[], object] = list) -> Contestant:
         """The mean of so many batches of vectors, which `take` gives by rising id."""
 
@@ -76,7 +86,7 @@ class Files:
 
 def from_duckdb(path: Path) -> Callable[[Any], Any]:
     database = importlib.import_module("duckdb").connect()
-    query = "select * exclude file_row_number from read_parquet(?, file_row_number = true) where file_row_number in ({})"
+    query = "from read_parquet(?, file_row_number = true) where file_row_number in ({}) order by file_row_number"
     return lambda ids: database.execute(query.format(",".join(map(str, ids))), [str(path)]).to_arrow_table()
 
 
@@ -94,15 +104,17 @@ def first_rows(name: str, files: Files, writer: str) -> Contest:
 
 def touched(path: Path, context: tenon.Context) -> tenon.Table:
     table = tenon.Table(path, context)
-    for first in range(0, 16, 4):
+    for first in list(range(16)) * 4:  # Tenon moves a file that is in use into huge pages, which takes a while.
         table[first::16]
+    os.sync()
     return table
 
 
 def later_batches(name: str, files: Files, writer: str) -> Contest:
     path, context = files.of(writer), files.context(is_empty=True)
     ours, plain = (files.timed(touched(it, context).gather, 1024, 50) for it in (path, files.npy))
-    return Contest(name, {"tenon": ours, ".npy": plain, "DuckDB": files.timed(duckdb_vectors(path), 1024)}, {".npy": 0.5})
+    peers = {"DuckDB": files.timed(duckdb_vectors(path), 1024), **files.lance(path, len(files.vectors))}
+    return Contest(name, {"tenon": ours, ".npy": plain, **(peers if writer == "pyarrow" else {})}, {".npy": 0.5})
 
 
 @dataclass(frozen=True)
@@ -138,15 +150,9 @@ def text_batches(name: str, files: Files, writer: str) -> Contest:
 
         return run
 
-    def lance(number: int) -> float:
-        np.save(files.directory / "ids.npy", ids_of(number, 11))
-        script = Path(__file__).with_name("lance_batches.py")
-        return float(subprocess.check_output([files.lance, "-B", script, path, files.directory / "ids.npy"]))
-
     contestants = {"tenon": timed(lambda ids: arrow.record_batch(data[ids]), 50), "DuckDB": timed(select, 1)}
-    if not files.lance:
-        return Contest(name, contestants, {"DuckDB": 30})
-    return Contest(name, {**contestants, "Lance": lance}, {"DuckDB": 30, "Lance": 5})
+    lance = files.lance(path, len(data))
+    return Contest(name, {**contestants, **lance}, {"DuckDB": 30, **dict.fromkeys(lance, 5)})
 
 
 def scan(name: str, files: Files, writer: str, shuffle: Any) -> Contest:

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from building import AS_COMPONENT, CXX, EXAMPLES, build, cmake, run
+from built import require_component
 from installed import DOUBLES, by_name, settings
 
 LOGGED = settings(storage_base_layers="log")
@@ -51,6 +52,12 @@ def test_a_layer_that_is_lost_stops_programs_and_fails_the_check(tenon):
 def test_they_pass_their_suites_and_leave_nothing_behind(tenon, arguments):
     assert re.search(r"\d+ passed, 0 failed", tenon.run("tenon_check", *arguments.split()).stdout)
     assert os.listdir(tenon.work) == []
+
+
+@pytest.mark.parametrize("name", ["brotli", "libdeflate", "lz4", "snappy", "zlib", "zstd"])
+def test_the_codecs_pass_their_suite(tenon, name):
+    require_component(name, "codec")
+    assert "7 passed, 0 failed" in tenon.run("tenon_check", f"codec/{name}").stdout
 
 
 def test_cmake_builds_and_installs_a_layer(tenon):

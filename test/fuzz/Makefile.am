@@ -10,8 +10,11 @@ FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/
   components/table/arrow/messages.cpp \
   components/table/arrow/row_sources.cpp components/table/arrow/arrays.cpp
 endif
+if BUILD_table_parquet
+FUZZ_TARGETS += %D%/parquet_file.cpp $(PARQUET_SOURCES)
+endif
 FUZZ_OBJECTS = $(lib_libtenon_base_la_OBJECTS) $(lib_libtenon_la_OBJECTS)
-FUZZ_LIBS = $(FUZZ_OBJECTS) $(lib_libtenon_base_la_LIBADD) $(lib_libtenon_la_LIBADD)
+FUZZ_LIBS = $(FUZZ_OBJECTS) $(lib_libtenon_base_la_LIBADD) $(lib_libtenon_la_LIBADD) $(THRIFT_LIBS) $(ZLIB_LIBS)
 
 if HAVE_GTEST
 check_PROGRAMS += test/fuzz_tests

@@ -67,7 +67,7 @@ std::string file() {
 }  // namespace
 
 Target arrow_file() {
-  return {"arrow_file", [](std::string_view input) { return gathers_from(input, parse); }, {stream(), file()}};
+  return {"arrow_file", [](std::string_view input) { return gathers_from(input, parse, false); }, {stream(), file()}};
 }
 
 }  // namespace tenon::fuzz

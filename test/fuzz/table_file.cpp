@@ -50,10 +50,26 @@ void gather_plain(const std::string& member) {
   table.gather(ids, out);
 }
 
-void gather_ragged(const std::string& member) {
+/// Dictionaries and runs can make a row of any length.
+bool gather_dataset() try {
+  const Dataset dataset(table_context(), source);
+  ArrowSchema schema{};
+  ArrowArray array{};
+  dataset.gather(ends_of(dataset.rows())).export_to(schema, array);
+  require(array.length == std::ssize(ends_of(dataset.rows())), "a batch has other rows than were asked for");
+  schema.release(&schema);
+  array.release(&array);
+  return true;
+} catch (const Error& error) {
+  require(error.code() == Code::bad_format || error.code() == Code::out_of_memory, error.what());
+  return false;
+}
+
+void gather_ragged(const std::string& member, bool is_verbatim) {
   const RaggedTable table(table_context(), source, {member});
   const RaggedRows rows = table.gather(ends_of(table.rows()));
-  require(rows.values.size() <= 2 * 8 * contents.size(), "two rows hold more than twice the file's bits");
+  require(!is_verbatim || rows.values.size() <= 2 * 8 * contents.size(),
+          "two rows hold more than twice the file's bits");
 }
 
 }  // namespace
@@ -62,14 +78,16 @@ const Context& table_context() {
   static const Context made = [] {
     const test::Scratch scratch;
     const Application application{.installation = {.name = "fuzz"},
-                                  .frameworks = {&storage::framework(), &table::framework()},
+                                  .frameworks = {&codec::framework(), &storage::framework(), &table::framework()},
                                   .components = {memory_component, format_component}};
-    return Context(application, {{"mca_base_component_path", scratch.path()}, {"storage_base_parallel", "1"}});
+    return Context(application, {{"mca_base_component_path", scratch.path()},
+                                 {"storage_base_decoded_memory", "1m"},
+                                 {"storage_base_parallel", "1"}});
   }();
   return made;
 }
 
-bool gathers_from(std::string_view file, Parse parse) {
+bool gathers_from(std::string_view file, Parse parse, bool is_verbatim) {
   contents = file;
   parser = parse;
   std::vector<MemberInfo> listed;
@@ -77,10 +95,11 @@ bool gathers_from(std::string_view file, Parse parse) {
   bool gave_rows = false;
   for (const MemberInfo& it : listed) {
     if (it.name.find('*') == std::string::npos) {
-      gave_rows |= accepts(Code::bad_format, [&] { it.is_ragged ? gather_ragged(it.name) : gather_plain(it.name); });
+      gave_rows |= accepts(Code::bad_format,
+                           [&] { it.is_ragged ? gather_ragged(it.name, is_verbatim) : gather_plain(it.name); });
     }
   }
-  return gave_rows;
+  return gather_dataset() || gave_rows;
 }
 
 }  // namespace tenon::fuzz

@@ -11,6 +11,6 @@ using Parse = std::vector<table::Member> (*)(const table::Location& location);
 const Context& table_context();
 
 /// Lists the members, and gathers a few rows of each as either kind of table. Returns whether any gave rows.
-bool gathers_from(std::string_view file, Parse parse);
+bool gathers_from(std::string_view file, Parse parse, bool is_verbatim = true);
 
 }  // namespace tenon::fuzz

@@ -25,6 +25,7 @@ Target manifest();
 Target megatron_index();
 Target npy_header();
 Target param_file();
+[[gnu::weak]] Target parquet_file();  // It is built only with Thrift.
 Target safetensors_header();
 Target torch_pickle();
 Target uri();
@@ -34,8 +35,10 @@ inline std::vector<Target> targets() {
   std::vector all{id_list(),      manifest(),   megatron_index(),
                   npy_header(),   param_file(), safetensors_header(),
                   torch_pickle(), uri(),        wire()};
-  if (arrow_file != nullptr) {
-    all.push_back(arrow_file());
+  for (const auto optional : {arrow_file, parquet_file}) {
+    if (optional != nullptr) {
+      all.push_back(optional());
+    }
   }
   return all;
 }

@@ -93,7 +93,7 @@ def test_every_order_of_a_few_rows_is_as_likely():
 def test_with_blocks_each_rank_reads_long_runs_of_its_own():
     for sampler in ranks(1_000_000, 64, 4, shuffle="blocks"):
         batches = list(itertools.islice(sampler, 400))
-        assert len({it // 10_000 for it in batches[0]}) >= 7
+        assert len({it // 10_000 for it in batches[0]}) >= 4
         assert np.count_nonzero(np.diff(np.sort(flat(batches))) != 1) < 16
 
 

@@ -42,8 +42,8 @@ assert tenon.Table(half, member="s/a")[0] == tenon.Table(half.flatten(), member=
 assert tenon.Table(whole.cast_column("n", datasets.Value("float32")), member="n").dtype == np.float32
 assert len(tenon.Table(whole.filter(lambda _: False), member="n")) == 0
 assert len(tenon.Table(whole.select([]), member="n")) == 0
-with pytest.raises(tenon.BadFormatError, match="has nulls[^;]*flatten_indices"):
-    tenon.Table(whole.map(lambda it: {"n": it["n"] or None}).select(range(30, 40)), member="n")
+with_null = whole.map(lambda it: {"n": it["n"] or None})
+assert tenon.Table(with_null.select(range(30, 40)), member="n")[:].tolist() == list(range(30, 40))
 
 whole.select(range(10)).save_to_disk("again", num_shards=2)
 whole.select(range(50, 80)).save_to_disk("again", num_shards=3)

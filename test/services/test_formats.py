@@ -205,6 +205,37 @@ def test_every_format_is_read_from_every_store(expected, any_store):
     assert table.gather([7499, 3])[1].tolist() == [0, 1, 0, 1, 2]
 
 
+def test_parquet_is_read_from_every_store(expected, any_store):
+    for file in "snappy.parquet", "zstd.parquet":
+        any_store.put(f"{file}s/{file}", Path(file).read_bytes())
+        source = any_store.uri(f"{file}s/{file}" if any_store.kind == "http" else f"{file}s")
+        require_dense(source, "tensor", expected["dense"][file, "tensor"], any_store.context())
+        require_ragged(tenon.RaggedTable(source, any_store.context(), member="text"), expected["ragged"][file, "text"])
+
+
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+def test_remote_parquet_is_fetched_about_once(expected, http, intercept, tmp_path, codec):
+    stored, rows = Path(f"large-{codec}.parquet").read_bytes(), np.load("large.npy")
+    http.put("t.parquet", stored)
+    proxy = intercept(http)
+
+    def fetched_by(work, **parameters):
+        proxy.seen.clear()
+        work(tenon.Table(http.uri("t.parquet"), http.context(cache_disk_dir=str(tmp_path), **parameters)))
+        ranges = [re.findall(r"\d+", it.headers.get("Range", "0-0")) for it in proxy.seen]
+        return sum(int(last) - int(first) for first, last in ranges) / len(stored)
+
+    def epoch(table):
+        for batch, ids in zip(tenon.Loader(table, 500, shuffle=False), tenon.Sampler(len(rows), 500, shuffle=False)):
+            assert np.array_equal(batch, rows[ids])
+
+    def scattered(table):
+        assert np.array_equal(table[::7], rows[::7])
+
+    assert fetched_by(len) < 0.01 and 0.9 < fetched_by(epoch, cache_base_size=0) < 1.2
+    assert 0.9 < fetched_by(scattered) < 1.2 and fetched_by(scattered) + fetched_by(epoch) < 0.01
+
+
 def test_a_stalled_hdf5_file_holds_up_no_other(expected, http, intercept):
     http.put("t", Path("scattered0.h5").read_bytes())
     proxy, stalled, released = intercept(http), threading.Event(), threading.Event()

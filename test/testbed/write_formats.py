@@ -177,11 +177,13 @@ def write_arrow():
             ragged(file, name, back[name].to_pylist(), dtype, shape)
         ragged(file, "text", [list(it.encode()) for it in back["text"].to_pylist()], "uint8")
         refused(file, "lists", "open it as a RaggedTable")
-        refused(file, "uneven", "differ in length")
-        refused(file, "map", "the type Map")
-        refused(file, "holes", "it has nulls", np.array([0, *range(count - 1)]))
-        refused(file, "inner holes", "it has nulls", np.array([[1, 0]] * count))
-        refused(file, "codes", "dictionary-encoded", matrix[:, 0])
+        refused(file, "uneven", "member of a Dataset")
+        refused(file, "map", "member of a Dataset")
+        refused(file, "union", "the type Union")
+        dense(file, "codes", matrix[:, 0])
+        dense(file, "runs", np.ones(count, "i8"))
+        ragged(file, "view", [list(it.encode()) for it in texts], "uint8")
+        ragged(file, "list_view", lists, "int32")
         refused(file, "transposed", "transposed", tensors.transpose(0, 2, 1))
 
     # Every batch has two values for each row, and the first two thousand rows are equal.
@@ -197,9 +199,19 @@ def write_arrow():
     small = pa.table({"x": matrix[:, 0]})
     feather.write_feather(small, "default.feather")
     feather.write_feather(small, "first.feather", version=1)
-    parquet.write_table(small, "t.parquet")
-    for file, cause in ("default.feather", "compressed"), ("first.feather", "first version"), ("t.parquet", "Parquet"):
-        refused(file, "x", cause, matrix[:, 0])
+    refused("first.feather", "x", "first version", matrix[:, 0])
+    dense("default.feather", "x", matrix[:, 0])
+    for codec in "none", "snappy", "gzip", "brotli", "zstd", "lz4":
+        file, names = f"{codec}.parquet", ["fixed", "tensor", "lists", "text"]
+        parquet.write_table(table.select(names), file, 40, compression=codec, use_dictionary=codec < "m")
+        dense(file, "fixed", matrix)
+        dense(file, "tensor", tensors)
+        ragged(file, "lists", lists, "int32")
+        ragged(file, "text", [list(it.encode()) for it in texts], "uint8")
+    vectors = RANDOM.standard_normal((24_000, 256), np.float32)
+    for codec in "snappy", "zstd":
+        parquet.write_table(pa.table({"x": list(vectors)}), f"large-{codec}.parquet", compression=codec)
+    np.save("large.npy", vectors)
 
 
 def write_dataset():

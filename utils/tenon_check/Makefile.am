@@ -6,6 +6,7 @@ noinst_LTLIBRARIES += %D%/libsuites.la
   %D%/scratch.hpp \
   %D%/suites/accelerator.cpp \
   %D%/suites/cache.cpp \
+  %D%/suites/codec.cpp \
   %D%/suites/io.cpp \
   %D%/suites/storage.cpp \
   %D%/suites/table.cpp \

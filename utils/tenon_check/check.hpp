@@ -46,6 +46,7 @@ using Suite = std::span<const Check>;
 
 Suite accelerator_suite();
 Suite cache_suite();
+Suite codec_suite();
 Suite io_suite();
 Suite storage_suite();
 Suite table_suite();

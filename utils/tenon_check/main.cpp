@@ -4,6 +4,7 @@
 
 #include <tenon/accelerator/component.hpp>
 #include <tenon/cache/component.hpp>
+#include <tenon/codec/component.hpp>
 #include <tenon/io/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
@@ -93,6 +94,7 @@ const Kind& kind_of(const Subject& subject) {
   static const std::map<std::string, Kind> kinds{
       {"accelerator", {loads<accelerator::Component>, accelerator_suite}},
       {"cache", {loads<cache::Component>, cache_suite}},
+      {"codec", {loads<codec::Component>, codec_suite}},
       {"io", {loads<io::Component>, io_suite}},
       {"storage", {loads_for_uri, storage_suite, "a directory to write in or, if it only reads, an object"}},
       {"table", {loads<table::Component>, table_suite, "a sample of its format"}},
@@ -100,9 +102,9 @@ const Kind& kind_of(const Subject& subject) {
       {"transport", {loads<transport::Component>, transport_suite}}};
   const auto found = kinds.find(subject.framework);
   if (found == kinds.end() || subject.name.empty()) {
-    throw Error(
-        Code::invalid_argument,
-        "name a component as FRAMEWORK/COMPONENT, of accelerator, cache, io, storage, table, trace or transport");
+    throw Error(Code::invalid_argument,
+                "name a component as FRAMEWORK/COMPONENT, of accelerator, cache, codec, io, storage, table, trace or "
+                "transport");
   }
   if (const std::string_view needed = found->second.uri; needed.empty() != subject.uri.empty()) {
     throw Error(Code::invalid_argument, needed.empty() ? "--uri is for storage and table components"

@@ -11,6 +11,7 @@ PARQUET_SOURCES = %D%/column_chunk.cpp %D%/column_chunk.hpp \
 if BUILD_table_parquet
 noinst_LTLIBRARIES += dso/tenon_table_parquet.la
 dso_tenon_table_parquet_la_SOURCES = %D%/parquet.cpp $(PARQUET_SOURCES)
+dso_tenon_table_parquet_la_CPPFLAGS = $(AM_CPPFLAGS)
 dso_tenon_table_parquet_la_LDFLAGS = $(COMPONENT_LINK_FLAGS)
 dso_tenon_table_parquet_la_LIBADD = $(TENON_LIBS) $(THRIFT_LIBS) $(ZLIB_LIBS)
 BUILT_SOURCES += generated/parquet_types.h

@@ -1,11 +1,14 @@
 #include "frameworks/table/columns/array.hpp"
 
+#include <sys/mman.h>
+
 #include <tenon/sdk/limits.hpp>
 #include <tenon/table/component.hpp>
 
 namespace tenon::table {
 
 Memory::Memory(std::uint64_t count, std::uint64_t width) {
+  constexpr std::size_t huge_page = 2U << 20U;
   constexpr std::uint64_t large = 1U << 30U;
   std::uint64_t size = 0;
   if (__builtin_mul_overflow(count, width, &size) || size > INT64_MAX) {
@@ -16,6 +19,11 @@ Memory::Memory(std::uint64_t count, std::uint64_t width) {
   }
   owner_ = std::make_unique_for_overwrite<std::byte[]>(size);
   bytes_ = {owner_.get(), size};
+  // Faults on small pages would take longer than filling them.
+  void* start = bytes_.data();
+  if (std::size_t room = size; size >= 2 * huge_page && std::align(huge_page, 1, start, room) != nullptr) {
+    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
+  }
 }
 
 std::uint64_t Array::bytes() const {

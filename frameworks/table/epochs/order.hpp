@@ -24,8 +24,8 @@ class Order {
  public:
   /// With `Shuffle::blocks`, the blocks are shuffled and then dealt into this many lanes of equal length. The positions
   /// go round the lanes, and each lane is shuffled within stretches of `mixed_rows`.
-  static constexpr std::uint64_t lanes = 32;
-  static constexpr std::uint64_t mixed_rows = 64;
+  static constexpr std::uint64_t lanes = 16;
+  static constexpr std::uint64_t mixed_rows = 128;
   /// The positions between two multiples of this are a few long runs of rows.
   static constexpr std::uint64_t round = lanes * mixed_rows;
 

@@ -8,7 +8,7 @@ namespace tenon {
 enum class Shuffle : std::uint8_t {
   none,
   rows,
-  /// Blocks of neighbouring rows come in a random order, and the rows of 32 blocks at a time are mixed. A loader then
+  /// Blocks of neighbouring rows come in a random order, and the rows of 16 blocks at a time are mixed. A loader then
   /// reads each stretch of a file about once.
   blocks,
 };
