@@ -194,6 +194,7 @@ stage:
 clean-local:
 	rm -rf '$(TEST_OUT)' lib/.libs/tenon
 
+EXTRA_DIST += %D%/python/data/rows-across-pages.parquet
 EXTRA_DIST += %D%/run-cluster %D%/large.test %D%/soak.test %D%/run-pytest %D%/rdma.test %D%/testbed/in-rdma-guest \
   %D%/testbed/cloud-tools %D%/testbed/conda-python %D%/testbed/slurm-cluster %D%/testbed/write_formats.py \
   %D%/run-python %D%/run-services %D%/testbed/hdfs-server %D%/testbed/s3-server \

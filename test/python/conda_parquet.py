@@ -233,3 +233,53 @@ def test_it_is_described_served_and_pinned():
         assert tenon.RaggedTable(f"tenon://{server.address}/tokens", context)[12:].tolist() == [[1], [], [2, 3, 4]]
     (table := tenon.Table("v.parquet", context)).pin()
     assert np.array_equal(table.enqueue(IDS, np.empty_like(VECTORS[IDS])), VECTORS[IDS])
+
+
+def test_rows_that_span_pages():
+    """pyarrow 17 wrote the file. Later versions end each page with a row."""
+    path, context = Path(__file__).parent / "data/rows-across-pages.parquet", cached()
+    want = pq.read_table(path)
+    tenon.Dataset(path, context, members=["plain"])[450]
+    assert cache_bytes() < want["plain"].nbytes / 3
+    for ids in np.random.default_rng(0).permutation(len(want)), np.arange(len(want)):
+        assert pa.table(tenon.Dataset(path, context)[ids]).to_pylist() == want.take(ids).to_pylist()
+
+
+def test_a_page_that_expands_greatly_is_decoded_in_pieces():
+    duckdb.sql("copy (select repeat([range // 700], 2048) mask from range(20000)) to 'x.parquet'")
+    table = tenon.Table("x.parquet", cached())
+    assert (table[12345] == 12345 // 700).all()
+    assert cache_bytes() < 20 << 20
+    assert (table[::7] == np.arange(0, 20000, 7)[:, None] // 700).all()
+
+
+def test_a_column_of_nulls_with_values_is_damaged():
+    pq.write_table(pa.table({"x": pa.array([0] * 3, pa.date32())}), "0.parquet", store_schema=False)
+    Path("0.parquet").write_bytes(Path("0.parquet").read_bytes().replace(b"\x4c\x6c", b"\x4c\xbc"))
+    pq.write_table(pa.table({"x": ["a", "b", "c"]}), "1.parquet")
+    with pytest.raises(tenon.BadFormatError, match="type is null has values"):
+        tenon.Dataset("*.parquet")[0:6]
+
+
+def test_a_part_of_empty_lists_joins_lists_of_records():
+    parts = [[[], None], [[{"a": 1, "b": "x"}], []]]
+    for number, rows in enumerate(parts):
+        pq.write_table(pa.table({"calls": rows}), f"{number}.parquet")
+    assert tenon.Dataset("*.parquet")[:]["calls"] == parts[0] + parts[1]
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"), [("more/b.parquet", "is no partition"), ("test.parquet", "the splits test, train")]
+)
+def test_a_directory_loses_and_mixes_no_rows(other, cause):
+    os.makedirs("d/more")
+    for name in "train.parquet", other:
+        pq.write_table(pa.table({"x": [1]}), f"d/{name}")
+    with pytest.raises(tenon.BadFormatError, match=cause):
+        tenon.Dataset("d")
+
+
+def test_patterns_name_the_members_of_a_hugging_face_dataset():
+    data = datasets.Dataset.from_dict({"meta": [{"a": 1, "b": 2}], "mean": [3], "x": [4]})
+    assert list(tenon.Dataset(data, members=["me*"]).members) == ["meta", "mean"]
+    assert tenon.Dataset(data, members=["meta/*"])[0] == {"meta/a": 1, "meta/b": 2}

@@ -147,3 +147,26 @@ def test_a_forked_child_goes_on_with_a_loader(numbers, shuffle):
     if (child := os.fork()) == 0:
         os._exit(flat(batches) != wanted[500:])
     assert flat(batches) == wanted[500:] and os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(("rows", "batch_size", "world_size"), [(10243, 256, 8), (17, 4, 2), (16, 4, 2), (3, 1, 2)])
+def test_the_state_after_some_batches_is_known_though_the_sampler_has_run_ahead(rows, batch_size, world_size):
+    (sampler, *_), (ahead, *_) = ranks(rows, batch_size, world_size), ranks(rows, batch_size, world_size)
+    states = [sampler.state_dict(), *(sampler.state_dict() for _ in sampler)]
+    list(ahead)
+    assert [ahead.state_after(it) for it in range(len(states))] == states
+
+
+def test_a_look_at_one_batch_keeps_the_place_that_was_loaded():
+    sampler = tenon.Sampler(60, 10, shuffle=False)
+    sampler.load_state_dict({**sampler.state_dict(), "position": 40})
+    next(iter(sampler))
+    sampler.set_epoch(0)
+    assert flat(sampler) == list(range(40, 60))
+    assert flat(sampler) == list(range(60))
+
+
+def test_two_loops_at_once_are_an_error():
+    sampler = tenon.Sampler(60, 10)
+    with pytest.raises(tenon.InvalidArgumentError, match="another loop over this Sampler has begun"):
+        list(zip(sampler, sampler))

@@ -140,6 +140,9 @@ void gather(const Context& context, const GatherOptions& options) {
   }
   refuse_shell_order(options.sources);
   const std::string name = sdk::lower(options.output);
+  if (name.ends_with(".parquet")) {
+    throw Error(Code::invalid_argument, "it writes no Parquet; give -o FILE.arrow or -o FILE.npy");
+  }
   (name.ends_with(".arrow") || name.ends_with(".feather") ? gather_arrow : gather_npy)(context, options);
 }
 

@@ -119,10 +119,11 @@ Bytes ColumnChunk::decode(std::size_t unit, bool may_stay) const {
 }
 
 std::unique_ptr<const UnitArray> ColumnChunk::load_array(std::size_t unit) const {
-  const auto& [stored, rows, slot] = table().units[unit];
+  const io::ByteRange slot = table().units[unit].slot;
   const Bytes description = read_start(*source_->decoded, {start_ + slot.offset, slot.size}, description_size);
   return std::make_unique<const UnitArray>(description, StoredBytes{source_->decoded, start_ + slot.offset, slot.size},
-                                           StoredBytes{source_->stored, stored.offset}, table().dictionary);
+                                           StoredBytes{source_->stored, table().units[unit].stored.offset},
+                                           table().dictionary);
 }
 
 // The gather holds on to the bytes, so that they are decoded once for all its rounds.

@@ -23,31 +23,46 @@ void Nesting::add(std::uint32_t repetition, std::uint32_t definition, std::uint6
   }
 }
 
-std::uint64_t Nesting::add(Page& page) {
+Share Nesting::add(Page& page) {
   const Level& leaf = levels_.back();
-  checked(static_cast<std::int64_t>(added_ + page.count()), max_page_values, "the number of values in a row's pages");
+  const std::uint64_t begin = unit_->rows_before;
+  const std::uint64_t end = begin + unit_->rows;
   auto [repetitions, definitions] = page.levels();
-  std::uint64_t values = 0;
+  Share share;
   Runs::Run repetition;
   Runs::Run definition;
   for (std::uint64_t left = page.count(); left != 0;) {
     repetition = repetition.count != 0 ? repetition : repetitions.next(left);
     definition = definition.count != 0 ? definition : definitions.next(left);
-    if (repetition.value > (added_ == 0 ? 0 : leaf.repetition) || definition.value > leaf.definition) {
+    if (repetition.value > (rows_ == 0 && unit_->starts_within_row == 0 ? 0 : leaf.repetition) ||
+        definition.value > leaf.definition) {
       damaged("the levels of a page do not fit its column, or start within a row");
     }
     const std::uint64_t count = std::min(repetition.count, definition.count);
-    add(repetition.value, definition.value, count);
-    values += definition.value == leaf.definition ? count : 0;
+    // How many of them come before that row.
+    const auto before = [&](std::uint64_t row) {
+      return repetition.value == 0 ? std::min(count, row - std::min(row, rows_)) : rows_ <= row ? count : 0;
+    };
+    if (const std::uint64_t own = before(end) - before(begin); own != 0) {
+      added_ =
+          checked(static_cast<std::int64_t>(added_ + own), max_page_values, "the number of values in a row's pages");
+      add(repetition.value, definition.value, own);
+    }
+    if (definition.value == leaf.definition) {
+      share = {share.first + before(begin), share.count + before(end) - before(begin), share.total + count};
+    }
+    rows_ += repetition.value == 0 ? count : 0;
     repetition.count -= count;
     definition.count -= count;
-    added_ += count;
     left -= count;
   }
-  return values;
+  return share;
 }
 
 std::vector<Items> Nesting::finish() {
+  if (rows_ != unit_->rows_before + unit_->rows + unit_->rows_after) {
+    damaged("a page has other rows than its index says");
+  }
   for (std::size_t i = 0; i < levels_.size(); ++i) {
     if (levels_[i].layout == StoredArray::Layout::list) {
       items_[i].offsets.push_back(static_cast<std::uint32_t>(items_[i + 1].count));

@@ -1,7 +1,7 @@
 // From Parquet's repetition and definition levels to Arrow's offsets and validity.
 #pragma once
 
-#include "page.hpp"
+#include "page_table.hpp"
 
 namespace tenon::table::parquet {
 
@@ -12,13 +12,20 @@ struct Items {
   std::vector<std::uint32_t> offsets{};  ///< Of lists. The last is added by `finish`.
 };
 
+/// Which of the values that a page stores belong to a unit.
+struct Share {
+  std::uint64_t first = 0;
+  std::uint64_t count = 0;
+  std::uint64_t total = 0;
+};
+
 class Nesting {
  public:
-  /// `leaf` must outlast it.
-  explicit Nesting(const Leaf& leaf) : levels_(leaf.levels), items_(levels_.size()) {}
+  /// Both must outlast it.
+  Nesting(const Leaf& leaf, const Unit& unit) : levels_(leaf.levels), unit_(&unit), items_(levels_.size()) {}
 
-  /// Returns how many values the page stores.
-  std::uint64_t add(Page& page);
+  /// For each of the unit's pages in turn.
+  Share add(Page& page);
   /// One for each level of the leaf.
   std::vector<Items> finish();
 
@@ -26,7 +33,9 @@ class Nesting {
   void add(std::uint32_t repetition, std::uint32_t definition, std::uint64_t count);
 
   std::span<const Level> levels_;
+  const Unit* unit_;
   std::vector<Items> items_;
+  std::uint64_t rows_ = 0;  // That have started in its pages so far.
   std::uint64_t added_ = 0;
 };
 

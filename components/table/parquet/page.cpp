@@ -207,10 +207,11 @@ ByteSpan Page::values() {
   return (verbatim_size_ == decoded_size_ ? stored() : ByteSpan(decoded_.get(), decoded_size_)).subspan(offset);
 }
 
-std::vector<codec::SeekPoint> Page::seek_points(std::uint64_t size, std::uint64_t base) {
+std::vector<codec::SeekPoint> Page::seek_points(io::ByteRange range, std::uint64_t base) {
   constexpr std::uint64_t least_average = 1024;
-  const std::uint64_t first = values_offset();
-  if (size > decoded_size_ - first) {
+  const std::uint64_t first = values_offset() + range.offset;
+  const std::uint64_t size = range.size;
+  if (!sdk::lies_within(decoded_size_, first, size)) {
     page_too_short();
   }
   const auto point = [&](std::uint64_t decoded, std::uint64_t stored) {

@@ -71,8 +71,8 @@ class Page {
   Levels levels();
   /// Decodes the whole page. They last as long as it does, or until the window moves.
   ByteSpan values();
-  /// Where the first `size` bytes of those lie, counted from `base` in the file. Empty if they are too scattered.
-  std::vector<codec::SeekPoint> seek_points(std::uint64_t size, std::uint64_t base);
+  /// Where that range of those lies, counted from `base` in the file. Empty if it is too scattered.
+  std::vector<codec::SeekPoint> seek_points(io::ByteRange range, std::uint64_t base);
 
   /// Before `levels`, if `values` will follow: that spares decoding the start twice.
   void decode();

@@ -14,6 +14,7 @@ namespace {
 using storage::DecodedChunk;
 
 constexpr std::uint64_t least_slot = 256U << 10U;
+constexpr std::uint64_t usual_piece = 4U << 20U;
 constexpr std::uint64_t largest_chunk = std::uint64_t{1} << 44U;
 constexpr std::uint64_t look_bytes = 4096;
 
@@ -34,7 +35,7 @@ std::uint64_t estimate_of(const thrift::ChunkMetadata& chunk, const Leaf& leaf, 
   return checked(static_cast<std::int64_t>(bytes), largest_chunk, "the size of a column");
 }
 
-/// Each starts with a row. The first is the dictionary.
+/// A row starts in each, and they do not overlap. The first is the dictionary.
 using Pages = std::vector<Unit>;
 
 Pages pages_in_index(Window& window, const ChunkFacts& chunk, const Leaf& leaf, const Codec& codec) {
@@ -80,7 +81,10 @@ Pages walk_pages(Window& window, const ChunkFacts& chunk, const Leaf& leaf, cons
       pages.front() = {stored, page.count(), {}};
     } else if (page.is_data()) {
       const auto [count, starts_row] = count_rows(page, leaf);
-      Unit& last = starts_row || pages.size() == 1 ? pages.emplace_back(Unit{stored, 0, {}}) : pages.back();
+      const bool is_first = pages.size() == 1;
+      Unit& last = count != 0 || is_first
+                       ? pages.emplace_back(Unit{stored, 0, {}, 0, 0, starts_row || is_first ? 0U : 1U})
+                       : pages.back();
       last.stored.size = offset - last.stored.offset;
       last.rows += count;
       rows += count;
@@ -98,11 +102,52 @@ Pages walk_pages(Window& window, const ChunkFacts& chunk, const Leaf& leaf, cons
   return pages;
 }
 
+/// A unit's slot is its share of the stored bytes, and once more its share of the rows.
+std::vector<Unit> units_of(std::span<const Unit> pages, const ChunkFacts& chunk, const Leaf& leaf) {
+  const auto end_of = [](const Unit& it) { return it.stored.offset + it.stored.size; };
+  const auto share = [](std::uint64_t part, std::uint64_t whole, std::uint64_t of) {
+    return static_cast<std::uint64_t>(static_cast<double>(part) / static_cast<double>(whole) * static_cast<double>(of));
+  };
+  std::vector<Unit> units;
+  for (std::size_t i = 0; i < pages.size(); ++i) {
+    const std::uint64_t all_stored = end_of(pages.back()) - chunk.stored.offset + 1;
+    const std::uint64_t by_rows = share(pages[i].rows, chunk.rows, chunk.estimate);
+    const std::uint64_t room = share(pages[i].stored.size, all_stored, chunk.estimate) + by_rows;
+    // Each piece reads the whole page, so it must be at least as large.
+    const std::uint64_t piece_bytes =
+        std::max(usual_piece, share(pages[i].stored.size, all_stored, chunk.encoded_size));
+    const std::uint64_t pieces =
+        leaf.width == 0 ? 1 : std::max<std::uint64_t>(std::min(by_rows / piece_bytes, pages[i].rows), 1);
+    const std::uint64_t step = (pages[i].rows + pieces - 1) / pieces;
+    for (std::uint64_t before = 0; before == 0 || before < pages[i].rows; before += std::max<std::uint64_t>(step, 1)) {
+      Unit piece = pages[i];
+      piece.rows = std::min(step, pages[i].rows - before);
+      piece.rows_before = before;
+      piece.rows_after = pages[i].rows - before - piece.rows;
+      piece.slot.size = pieces == 1 ? room : share(piece.rows, pages[i].rows, room);
+      if (piece.rows_after == 0 && i + 1 < pages.size() && pages[i + 1].starts_within_row != 0) {
+        piece.stored.size = end_of(pages[i + 1]) - piece.stored.offset;
+        piece.rows_after = pages[i + 1].rows;
+      }
+      if (units.empty() || units.back().slot.size >= least_slot) {
+        units.push_back(piece);
+      } else {
+        units.back().stored.size = end_of(piece) - units.back().stored.offset;
+        units.back().rows += piece.rows;
+        units.back().rows_after = piece.rows_after;
+        units.back().slot.size += piece.slot.size;
+      }
+    }
+  }
+  return units;
+}
+
 }  // namespace
 
 ChunkFacts::ChunkFacts(const thrift::ChunkInfo& info, const Leaf& leaf, std::uint64_t row_count, std::uint64_t data_end)
     : rows(row_count),
       values(checked(info.metadata.values, largest_chunk, "the number of values in a column")),
+      encoded_size(static_cast<std::uint64_t>(info.metadata.decoded_size)),
       is_compact(info.metadata.stored_size < info.metadata.decoded_size / 8 * 7),
       estimate(estimate_of(info.metadata, leaf,
                            checked(static_cast<std::int64_t>(rows), values, "the number of rows in a column"), values)),
@@ -126,28 +171,13 @@ std::vector<Unit> find_units(const DecodedChunk& file, const ChunkFacts& chunk, 
   Window window([&](auto ranges) { file.read_source(ranges); }, file.source().size(), look_bytes);
   const Pages pages = chunk.index.size != 0 ? pages_in_index(window, chunk, leaf, codec)
                                             : walk_pages(window, chunk, leaf, codec, file.source().file() == nullptr);
-  // A unit's slot is its share of the stored bytes, and once more its share of the rows.
-  const auto total =
-      static_cast<double>(pages.back().stored.offset + pages.back().stored.size - chunk.stored.offset + 1);
-  const auto share_of = [&](const Unit& unit) {
-    const double share = static_cast<double>(unit.stored.size) / total +
-                         static_cast<double>(unit.rows) / static_cast<double>(chunk.rows);
-    return static_cast<std::uint64_t>(share * static_cast<double>(chunk.estimate));
-  };
-  std::vector<Unit> units{pages.front()};
-  for (const Unit& page : std::span(pages).subspan(1)) {
-    if (units.size() == 1 || share_of(units.back()) >= least_slot) {
-      units.push_back(page);
-    } else {
-      units.back().stored.size = page.stored.offset + page.stored.size - units.back().stored.offset;
-      units.back().rows += page.rows;
-    }
-  }
+  std::vector<Unit> units = units_of(std::span(pages).subspan(1), chunk, leaf);
+  units.insert(units.begin(), pages.front());
   std::uint64_t next = chunk.table_room;
   for (Unit& unit : units) {
     checked(static_cast<std::int64_t>(unit.stored.size), 2 * max_page_bytes, "the stored size of a row's pages");
     unit.slot = {next, &unit == units.data() ? chunk.dictionary_room
-                                             : DecodedChunk::aligned(share_of(unit)) + DecodedChunk::alignment};
+                                             : DecodedChunk::aligned(unit.slot.size) + DecodedChunk::alignment};
     next += unit.slot.size;
   }
   if (next > chunk.room || units.size() > most_units(chunk)) {

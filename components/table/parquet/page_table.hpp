@@ -14,8 +14,9 @@ struct ChunkFacts {
   std::uint64_t rows;
   std::uint64_t values;
   io::ByteRange stored{};
-  io::ByteRange index{};  ///< Empty if it has no page index.
-  bool is_compact;        ///< Its codec has made it much shorter.
+  io::ByteRange index{};       ///< Empty if it has no page index.
+  std::uint64_t encoded_size;  ///< Of all its pages, before their codec.
+  bool is_compact;             ///< Its codec has made it much shorter.
   // The room that it needs among the decoded bytes. The footer alone must give that, so these are generous.
   std::uint64_t estimate;  ///< Of all its pages.
   std::uint64_t table_room;
@@ -23,11 +24,15 @@ struct ChunkFacts {
   std::uint64_t room;  ///< In all.
 };
 
-/// Whole rows that are decoded together: a page, or several that are small or share a row. Or else the dictionary.
+/// Whole rows that are decoded together: those of a page, of several small ones, or some of one that expands greatly.
+/// Or else the dictionary. Where a row spans pages, neighbours have a page in common.
 struct Unit {
   io::ByteRange stored;
-  std::uint64_t rows;  ///< For the dictionary, how many values it has.
-  io::ByteRange slot;  ///< It counts from the start of the chunk's room.
+  std::uint64_t rows;             ///< For the dictionary, how many values it has.
+  io::ByteRange slot;             ///< It counts from the start of the chunk's room.
+  std::uint64_t rows_before = 0;  ///< How many rows of other units start in its pages.
+  std::uint64_t rows_after = 0;
+  std::uint64_t starts_within_row = 0;  ///< Whether its first page does.
 };
 
 /// The dictionary comes first, and is empty if there is none. Without a page index, this reads the header of every

@@ -85,6 +85,15 @@ class Runs {
     return run;
   }
 
+  void skip(std::uint64_t count) {
+    while (count != 0) {
+      start_group();
+      const std::uint64_t some = std::min(count, repeats_ != 0 ? repeats_ : end_ - next_);
+      repeats_ != 0 ? repeats_ -= some : next_ += some;
+      count -= some;
+    }
+  }
+
   void read(std::span<std::uint32_t> into) {
     while (!into.empty()) {
       start_group();

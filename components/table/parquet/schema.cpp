@@ -222,7 +222,8 @@ class SchemaReader {
         schema_.leaves.emplace_back(Leaf{.levels = std::move(path.levels), .problem = std::move(path.problem)});
     const Field type = leaf_field(element, made);
     made.width = type.dtype.size();
-    return element.logical.__isset.always_null ? Field() : type;
+    made.is_always_null = element.logical.__isset.always_null;
+    return made.is_always_null ? Field() : type;
   }
 
   std::span<const thrift::Element> rest_;

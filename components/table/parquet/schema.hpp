@@ -23,6 +23,7 @@ struct Leaf {
   std::uint64_t width = 0;         ///< In Arrow. 0 for text and bytes.
   Conversion conversion = Conversion::none;
   std::string problem{};
+  bool is_always_null = false;
 
   [[nodiscard]] std::uint32_t max_repetition() const { return levels.back().repetition; }
   [[nodiscard]] std::uint32_t max_definition() const { return levels.back().definition; }

@@ -1,7 +1,6 @@
 #include "unit.hpp"
 
 #include <deque>
-#include <numeric>
 
 #include <tenon/sdk/bytes.hpp>
 
@@ -91,7 +90,7 @@ class UnitDecoder {
  public:
   UnitDecoder(Window& window, const UnitRequest& request) : request_(&request), leaf_(request.leaf) {
     const io::ByteRange stored = request.unit->stored;
-    Nesting nesting(*leaf_);
+    Nesting nesting(*leaf_, *request.unit);
     for (std::uint64_t offset = stored.offset; offset < stored.offset + stored.size;) {
       Page page(window, offset, *leaf_, *request.codec);
       offset = page.end();
@@ -99,14 +98,17 @@ class UnitDecoder {
         if (!may_stay(page) || leaf_->width == 0) {
           page.decode();
         }
-        counts_.push_back(request.is_dictionary ? page.count() : nesting.add(page));
+        shares_.push_back(request.is_dictionary ? Share{0, page.count(), page.count()} : nesting.add(page));
+        count_ += shares_.back().count;
         pages_.push_back(std::move(page));
       }
     }
-    items_ =
-        request.is_dictionary ? std::vector<Items>{{std::reduce(counts_.begin(), counts_.end())}} : nesting.finish();
+    items_ = request.is_dictionary ? std::vector<Items>{{count_}} : nesting.finish();
     if (items_.front().count != request.unit->rows) {
       damaged("a page has other rows than its index says");
+    }
+    if (leaf_->is_always_null && !request.is_dictionary && count_ != 0) {
+      damaged("a column whose type is null has values");
     }
   }
 
@@ -137,15 +139,15 @@ class UnitDecoder {
     }
   }
 
-  /// Sets the seek points, if every page has some for that many bytes. Returns how many bytes those are.
-  std::uint64_t stay_in_place(std::span<const std::uint64_t> sizes) {
+  /// Sets the seek points, if every page has some for that range of its values. Returns how many bytes those are.
+  std::uint64_t stay_in_place(std::span<const io::ByteRange> ranges) {
     std::uint64_t before = 0;
-    for (std::size_t i = 0; i < pages_.size(); before += sizes[i++]) {
-      if (sizes[i] == 0) {
+    for (std::size_t i = 0; i < pages_.size(); before += ranges[i++].size) {
+      if (ranges[i].size == 0) {
         continue;
       }
-      const auto points = may_stay(pages_[i]) && before + sizes[i] <= UINT32_MAX
-                              ? pages_[i].seek_points(sizes[i], request_->unit->stored.offset)
+      const auto points = may_stay(pages_[i]) && before + ranges[i].size <= UINT32_MAX
+                              ? pages_[i].seek_points(ranges[i], request_->unit->stored.offset)
                               : std::vector<codec::SeekPoint>();
       if (points.empty()) {
         points_.clear();
@@ -158,20 +160,39 @@ class UnitDecoder {
     return before;
   }
 
+  /// A page that is not in the dictionary is decoded whole. Of texts, the bytes of other units' rows stay behind.
+  void add_share(std::size_t page) {
+    const Share share = shares_[page];
+    const auto keep_share = [&](auto& items, std::uint64_t each) {
+      const auto start = items.end() - static_cast<std::ptrdiff_t>(share.total * each);
+      items.erase(start, start + static_cast<std::ptrdiff_t>(share.first * each));
+      items.resize(items.size() - (share.total - share.first - share.count) * each);
+    };
+    add_values(*leaf_, pages_[page].encoding(), pages_[page].values(), share.total, values_);
+    keep_share(values_.bytes, leaf_->width);
+    keep_share(values_.starts, leaf_->width == 0 ? 1 : 0);
+    keep_share(values_.sizes, leaf_->width == 0 ? 1 : 0);
+  }
+
+  Numbers positions_in(std::size_t page) {
+    return read_positions(pages_[page].values(), shares_[page].first, shares_[page].count);
+  }
+
   void add_fixed() {
     const Items& items = items_.back();
-    std::vector<std::uint64_t> sizes = counts_;
-    std::ranges::for_each(sizes, [this](std::uint64_t& size) { size *= leaf_->width; });
+    std::vector<io::ByteRange> ranges;
+    for (const Share& share : shares_) {
+      ranges.push_back({share.first * leaf_->width, share.count * leaf_->width});
+    }
     Node& node = out_.add(Layout::values, items.count, leaf_->width, items.is_valid);
-    if (node.data.size = items.is_valid.empty() ? stay_in_place(sizes) : 0; node.data.size != 0) {
+    if (node.data.size = items.is_valid.empty() ? stay_in_place(ranges) : 0; node.data.size != 0) {
       return;
     }
     for (std::size_t i = 0; i < pages_.size(); ++i) {
-      if (uses_dictionary(pages_[i].encoding()) && counts_[i] != 0) {
-        const Numbers positions = read_positions(pages_[i].values(), counts_[i]);
-        add_from_dictionary(*request_->dictionary(), leaf_->width, positions, values_.bytes);
-      } else {
-        add_values(*leaf_, pages_[i].encoding(), pages_[i].values(), counts_[i], values_);
+      if (uses_dictionary(pages_[i].encoding()) && shares_[i].count != 0) {
+        add_from_dictionary(*request_->dictionary(), leaf_->width, positions_in(i), values_.bytes);
+      } else if (shares_[i].count != 0) {
+        add_share(i);
       }
     }
     make_room_for_nulls(values_.bytes, leaf_->width, items);
@@ -183,37 +204,37 @@ class UnitDecoder {
   void add_texts() {
     std::uint64_t own = 0;
     for (std::size_t i = 0; i < pages_.size(); ++i) {
-      own += uses_dictionary(pages_[i].encoding()) ? 0 : counts_[i];
+      own += uses_dictionary(pages_[i].encoding()) ? 0 : shares_[i].count;
     }
-    const bool is_indirect = own != std::reduce(counts_.begin(), counts_.end());
-    std::vector<std::uint64_t> sizes;
+    const bool is_indirect = own != count_;
+    std::vector<io::ByteRange> ranges;
     for (std::size_t i = 0; i < pages_.size(); ++i) {
       const std::size_t before = values_.bytes.size();
       if (uses_dictionary(pages_[i].encoding())) {
-        for (const std::uint32_t position : read_positions(pages_[i].values(), counts_[i])) {
+        for (const std::uint32_t position : positions_in(i)) {
           positions_.push_back(static_cast<std::uint32_t>(own + std::min<std::uint64_t>(position, max_page_values)));
         }
       } else {
-        add_values(*leaf_, pages_[i].encoding(), pages_[i].values(), counts_[i], values_);
-        for (std::uint64_t text = values_.sizes.size() - counts_[i]; is_indirect && text < values_.sizes.size();
+        add_share(i);
+        for (std::uint64_t text = values_.sizes.size() - shares_[i].count; is_indirect && text < values_.sizes.size();
              ++text) {
           positions_.push_back(static_cast<std::uint32_t>(text));
         }
       }
-      sizes.push_back(values_.bytes.size() - before);
+      ranges.push_back({0, values_.bytes.size() - before});
     }
     if (is_indirect) {
       make_room_for_nulls(positions_, 1, items_.back());
       out_.add(Layout::dictionary, positions_.size(), sizeof(std::uint32_t), items_.back().is_valid).data =
           out_.place(bytes_of(positions_));
     }
-    add_own_texts(is_indirect ? Items{own} : std::move(items_.back()), sizes);
+    add_own_texts(is_indirect ? Items{own} : std::move(items_.back()), ranges);
   }
 
   /// For short texts, their places would take nearly as much room as a copy.
-  void add_own_texts(const Items& items, std::span<const std::uint64_t> sizes) {
+  void add_own_texts(const Items& items, std::span<const io::ByteRange> ranges) {
     constexpr std::uint64_t short_text = 64;
-    const std::uint64_t in_place = values_.bytes.size() >= short_text * items.count ? stay_in_place(sizes) : 0;
+    const std::uint64_t in_place = values_.bytes.size() >= short_text * items.count ? stay_in_place(ranges) : 0;
     make_room_for_nulls(values_.starts, 1, items);
     make_room_for_nulls(values_.sizes, 1, items);
     Node& texts =
@@ -239,7 +260,8 @@ class UnitDecoder {
   const UnitRequest* request_;
   const Leaf* leaf_;
   std::vector<Page> pages_;
-  std::vector<std::uint64_t> counts_;  // Of the values that each page stores.
+  std::vector<Share> shares_;  // Of each page.
+  std::uint64_t count_ = 0;    // Of all those values.
   std::vector<Items> items_;
   Values values_;
   Numbers positions_;

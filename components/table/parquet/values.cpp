@@ -186,11 +186,13 @@ void add_values(const Leaf& leaf, std::int32_t encoding, ByteSpan encoded, std::
   }
 }
 
-std::vector<std::uint32_t> read_positions(ByteSpan encoded, std::uint64_t count) {
+std::vector<std::uint32_t> read_positions(ByteSpan encoded, std::uint64_t first, std::uint64_t count) {
   std::vector<std::uint32_t> positions(count);
   if (count != 0) {
     const auto width = static_cast<unsigned>(take_number(encoded, 1));
-    Runs(encoded, width).read(positions);
+    Runs runs(encoded, width);
+    runs.skip(first);
+    runs.read(positions);
   }
   return positions;
 }

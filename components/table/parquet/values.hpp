@@ -21,8 +21,8 @@ inline bool uses_dictionary(std::int32_t encoding) {
   return encoding == thrift::Encoding::PLAIN_DICTIONARY || encoding == thrift::Encoding::RLE_DICTIONARY;
 }
 
-/// Of `count` values in a dictionary.
-std::vector<std::uint32_t> read_positions(ByteSpan encoded, std::uint64_t count);
+/// Of `count` values in a dictionary, from the `first` on.
+std::vector<std::uint32_t> read_positions(ByteSpan encoded, std::uint64_t first, std::uint64_t count);
 
 /// Appends the values at those positions of `dictionary`, which all have `width` bytes.
 void add_from_dictionary(ByteSpan dictionary, std::uint64_t width, std::span<const std::uint32_t> positions,

@@ -48,6 +48,14 @@ bool widen(Field& type, const Field& other) {
   return true;
 }
 
+/// For each leaf of `wide`, the leaf of `own` that stands for it. Those are counted from `first`.
+void map_leaves(const Field& wide, const Field& own, std::size_t first, std::vector<std::size_t>& leaves) {
+  leaves.insert(leaves.end(), own.children.empty() ? wide.leaves() : 0, first);
+  for (std::size_t i = 0; i < own.children.size(); first += own.children[i++].leaves()) {
+    map_leaves(wide.children[i], own.children[i], first, leaves);
+  }
+}
+
 /// Each has the names of the records' fields that lead to it, and its type without those records.
 std::vector<Field> leaves_of(const Field& field) {
   if (field.children.empty() || field.format == "+m") {
@@ -140,21 +148,34 @@ Column type_of_columns(std::span<const Member> parts) {
 Column join_columns(std::span<const Member> parts, std::string name) {
   Column whole = type_of_columns(parts);
   whole.field.name = std::move(name);
-  std::vector<std::vector<ArrayPointer>> arrays(column_of(parts.front()).arrays.size());
+  const auto refuse_part = [&](const Member& part) {
+    const std::string type = column_of(part).field.type();
+    refuse(fmt::format("'{}' has rows of {}, but '{}' has rows of {}{}", sdk::printable(parts.front().name),
+                       sdk::printable(whole.field.type()), sdk::printable(part.name), sdk::printable(type),
+                       whole.field.type() == type ? " in another format, unit or time zone" : ""));
+  };
+  std::vector<std::vector<ArrayPointer>> arrays;
   for (const Member& part : parts) {
-    const Column& column = column_of(part);
-    if (Field wider = whole.field; widen(wider, column.field) && column.arrays.size() == arrays.size()) {
+    if (Field wider = whole.field; widen(wider, column_of(part).field)) {
       whole.field = std::move(wider);
     } else {
-      refuse(fmt::format("'{}' has rows of {}, but '{}' has rows of {}{}", sdk::printable(parts.front().name),
-                         sdk::printable(whole.field.type()), sdk::printable(part.name),
-                         sdk::printable(column.field.type()),
-                         whole.field.type() == column.field.type() ? " in another format, unit or time zone" : ""));
+      refuse_part(part);
+    }
+    arrays.resize(std::max(arrays.size(), column_of(part).arrays.size()));
+  }
+  for (const Member& part : parts) {
+    const Column& column = column_of(part);
+    std::vector<std::size_t> leaves(arrays.size() == 1 ? 1 : 0);
+    if (arrays.size() > 1 && column.arrays.size() == column.field.leaves()) {
+      map_leaves(whole.field, column.field, 0, leaves);
+    }
+    if (leaves.size() != arrays.size() || column.arrays.empty() != arrays.empty()) {
+      refuse_part(part);
     }
     whole.rows += column.rows;
     whole.chunks.insert(whole.chunks.end(), column.chunks.begin(), column.chunks.end());
     for (std::size_t i = 0; i < arrays.size(); ++i) {
-      arrays[i].push_back(column.arrays[i]);
+      arrays[i].push_back(column.arrays[leaves[i]]);
     }
   }
   std::ranges::transform(arrays, std::back_inserter(whole.arrays),
@@ -189,7 +210,9 @@ MemberInfo info_of(const Member& member) {
   }
   if (const auto& column = member.column) {
     info.needs_dataset = needs_dataset(member);
-    info.type = info.needs_dataset || column->field.kind == Kind::binary ? column->field.type() : info.type;
+    const bool says_more = info.needs_dataset || column->field.kind == Kind::binary || column->field.format == "tdD" ||
+                           column->field.format.starts_with("tt");
+    info.type = says_more ? column->field.type() : info.type;
     info.has_nulls = column->has_nulls;
     if (column->within) {
       info.record = column->within->name;

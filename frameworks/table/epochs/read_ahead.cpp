@@ -64,7 +64,7 @@ void ReadAhead::gather_window(Window& window) const {
 }
 
 Batch ReadAhead::take_from_windows(std::uint64_t end) {
-  constexpr std::uint64_t growth = 128;
+  constexpr std::uint64_t growth = 16;
   constexpr std::uint64_t bytes_per_id = 128;  // What planning takes.
   for (std::size_t i = 0; i == 0 || windows_[i - 1].end < end; ++i) {
     if (i == windows_.size()) {

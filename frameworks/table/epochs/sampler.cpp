@@ -15,11 +15,6 @@ std::string_view name_of(Shuffle shuffle) {
   return shuffle == Shuffle::none ? "no shuffle" : shuffle == Shuffle::rows ? "shuffled rows" : "shuffled blocks";
 }
 
-void begin_next_epoch(SamplerState& state) {
-  ++state.epoch;
-  state.position = 0;
-}
-
 }  // namespace
 
 bool Sampler::Shared::advance(const SamplerState& seen) {
@@ -29,7 +24,7 @@ bool Sampler::Shared::advance(const SamplerState& seen) {
   }
   state.position = table::Order(seen, options).step_end(seen.position);
   if (state.position == seen.position) {
-    begin_next_epoch(state);
+    begin_epoch(state.epoch + 1);
   }
   was_loaded = false;
   return true;
@@ -60,9 +55,9 @@ void Sampler::start() {
   }
   // A pass that has taken every batch was whole, even if it did not ask for one more.
   if (table::Order(state, shared_->options).step_end(state.position) == state.position) {
-    begin_next_epoch(state);
+    shared_->begin_epoch(state.epoch + 1);
   }
-  state.position = 0;
+  state.position = shared_->origin;
 }
 
 std::optional<std::vector<std::int64_t>> Sampler::next() {
@@ -76,10 +71,10 @@ std::optional<std::vector<std::int64_t>> Sampler::next() {
 
 void Sampler::set_epoch(std::uint64_t epoch) {
   const std::scoped_lock lock(shared_->mutex);
-  if (!shared_->was_loaded || shared_->state.epoch != epoch) {
-    shared_->state.epoch = epoch;
-    shared_->state.position = 0;
+  if (shared_->state.epoch != epoch) {
+    shared_->begin_epoch(epoch);
   }
+  shared_->state.position = shared_->origin;
 }
 
 SamplerState Sampler::state() const { return shared_->now(); }
@@ -93,6 +88,7 @@ void Sampler::load(const SamplerState& state) {
   const std::scoped_lock lock(shared_->mutex);
   shared_->state = state;
   shared_->was_loaded = true;
+  shared_->origin = state.position;
 }
 
 }  // namespace tenon

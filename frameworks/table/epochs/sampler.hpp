@@ -17,10 +17,17 @@ struct Sampler::Shared {
   /// changed the state since.
   bool advance(const SamplerState& seen);
 
+  /// The caller holds the lock.
+  void begin_epoch(std::uint64_t epoch) {
+    state.epoch = epoch;
+    state.position = origin = 0;
+  }
+
   SamplerOptions options;
   mutable sdk::ForkSafeMutex mutex;
   SamplerState state;
-  bool was_loaded = false;  ///< And no batch has been handed out since.
+  bool was_loaded = false;   ///< And no batch has been handed out since.
+  std::uint64_t origin = 0;  ///< Where a pass over this epoch starts: at 0, or where its state was loaded.
 };
 
 }  // namespace tenon

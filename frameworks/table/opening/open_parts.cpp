@@ -39,7 +39,8 @@ Member list_joined(const Context& context, const std::string& name, std::vector<
   try {
     for (std::size_t i = 0; i < std::max(parts.size(), found.size()); ++i) {
       if (i >= std::min(parts.size(), found.size()) || found[i].name != parts[i].name) {
-        refuse("not every part holds it exactly once; of a model in several files, open the index");
+        refuse(fmt::format("not every part holds it exactly once: see {}. Of a model in several files, open the index",
+                           sdk::printable(parts[std::min(i, parts.size() - 1)].name)));
       }
       Member& it = found[i];
       if (!it.problem.empty() || it.shape.empty()) {

@@ -97,7 +97,7 @@ class Array:
         return values if mask is None else np.ma.MaskedArray(values, mask.reshape(values.shape))  # type: ignore[no-untyped-call]
 
     def to_ragged(self, value_shape: tuple[Any, ...]) -> Ragged:
-        offsets = self._offsets().astype(np.int64, copy=False)
+        offsets = self._offsets().astype(np.int64)  # A copy, since Arrow would trust edited ones.
         values = self._buffer(2, int(offsets[-1])) if self._format in _TEXTS else self.child().to_array(value_shape)
         return Ragged(offsets, values, self._mask())
 

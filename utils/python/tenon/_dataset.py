@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from ._errors import BadFormatError, InvalidArgumentError, WrongTypeError, argum
 from ._handle import Handle
 from ._ids import to_ids
 from ._members import Member
+from ._members import members as list_members
 from ._request import Request
 from ._source import Opened, Source, to_source
 
@@ -30,7 +32,7 @@ def _to_members(members: Iterable[str] | None) -> tuple[str, ...]:
     if isinstance(members, (set, frozenset)):
         raise WrongTypeError("members: a set has no order; give a list")
     with argument("members"):
-        names = () if members is None else (members,) if isinstance(members, str) else tuple(members)
+        names = () if members is None else (members,) if isinstance(members, str) else tuple(dict.fromkeys(members))
     if not all(isinstance(it, str) for it in names):
         raise WrongTypeError("a member is named by a string, such as '0'")
     if members is not None and not names:
@@ -65,10 +67,17 @@ def _describe(member: Member) -> str:
     return f"{member.name!r}: {member.type}" + (f"[{extents}]" if extents and member.type == member.type_name else "")
 
 
+def _matching(dataset: Any, names: Sequence[str]) -> Iterator[str]:
+    for name in names or dataset.column_names:
+        pattern = re.compile("[^/]*".join(map(re.escape, name.split("*"))))
+        known = list_members(dataset) if "*" in name and "/" in name else dataset.column_names
+        yield from ([] if name in known else [*filter(pattern.fullmatch, known)]) or [name]
+
+
 def _columns_of(dataset: Any, names: Sequence[str]) -> dict[str, Source]:
     """Columns that lie together share their row numbers."""
     columns: dict[str, Source] = {}
-    for name in names or dataset.column_names:
+    for name in _matching(dataset, names):
         column = to_source(dataset, name)
         columns[name] = next((it.of(column.member) for it in columns.values() if _are_together(it, column)), column)
     return columns

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import operator
 import sys
@@ -52,7 +53,16 @@ class _Epochs:
         self._rows = _count("the number of rows", rows)
         order = _SHUFFLES.index(shuffle), _count("seed", seed)
         self._options = _count("batch_size", batch_size), *order, *_ranks(rank, world_size), bool(drop_last)
+        self._passes = 0
         self._open()
+
+    def _steps(self) -> Iterator[None]:
+        """One pass. All passes share one position, so two at once would each lose rows."""
+        native.sampler_start(self._sampler)
+        self._passes = own = self._passes + 1
+        while self._passes == own:
+            yield
+        raise InvalidArgumentError(f"another loop over this {type(self).__name__} has begun, so this one cannot go on")
 
     def _open(self) -> None:
         options = native.SamplerOptionsStruct(*self._options)
@@ -102,11 +112,22 @@ class Sampler(_Epochs):
         drop_last: bool = False,
     ) -> None:
         super().__init__(rows, batch_size, shuffle, seed, rank, world_size, drop_last)
+        self._start = self.state_dict()
+
+    def state_after(self, batches: int) -> dict[str, int]:
+        """The state after that many batches of the latest pass, for a `DataLoader` whose workers have run ahead."""
+        other = copy.copy(self)
+        skipped = max(_count("batches", batches) - 1, 0) * self._options[0] * self._options[4]
+        other.load_state_dict({**self._start, "position": min(self._start["position"] + skipped, self._rows)})
+        if batches:
+            next(iter(other), None)  # It may be one of the last two, which are smaller.
+        return other.state_dict()
 
     def __iter__(self) -> Iterator[npt.NDArray[np.int64]]:
-        native.sampler_start(self._sampler)
         count = ctypes.c_size_t()
-        while True:
+        for step, _ in enumerate(self._steps()):
+            if step == 0:
+                self._start = self.state_dict()
             ids = np.empty(min(self._options[0], self._rows) + 1, np.int64)
             native.sampler_next(self._sampler, native.address_of(ids), count)
             if count.value == native.END_OF_EPOCH:
@@ -149,7 +170,8 @@ class Loader(_Epochs):
         self._loader = Handle(native.loader_create, native.loader_destroy, *arguments, needs=dataset)
 
     def __iter__(self) -> Iterator[Any]:
-        native.sampler_start(self._sampler)
-        while (handle := Handle(native.loader_next, native.batch_destroy, self._loader))._as_parameter_:
+        for _ in self._steps():
+            if not (handle := Handle(native.loader_next, native.batch_destroy, self._loader))._as_parameter_:
+                return
             batch = Batch(handle, self._schema)
             yield batch if isinstance(self._data, Dataset) else batch[""]
