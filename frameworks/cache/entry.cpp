@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -21,8 +22,15 @@ std::uint64_t this_release() { return std::hash<std::string_view>()("layout 1 of
 
 template <class T>
 bool read_at(int file, std::uint64_t offset, std::span<T> into) {
-  return TEMP_FAILURE_RETRY(pread(file, into.data(), into.size_bytes(), static_cast<off_t>(offset))) ==
-         static_cast<ssize_t>(into.size_bytes());
+  for (auto rest = std::as_writable_bytes(into); !rest.empty();) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(file, rest.data(), rest.size(), static_cast<off_t>(offset)));
+    if (count <= 0) {
+      return false;
+    }
+    offset += static_cast<std::uint64_t>(count);
+    rest = rest.subspan(static_cast<std::size_t>(count));
+  }
+  return true;
 }
 
 [[noreturn]] void cannot_write(int error, const std::string& path) {
@@ -38,9 +46,13 @@ void require_allowed_size(std::uint64_t size, const std::string& path) {
 
 void write_at(int file, std::uint64_t offset, std::span<const std::byte> bytes, const std::string& path) {
   require_allowed_size(offset + bytes.size(), path);
-  const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
-  if (count != static_cast<ssize_t>(bytes.size())) {
-    cannot_write(count < 0 ? errno : ENOSPC, path);
+  while (!bytes.empty()) {  // One call takes less than 2 GiB.
+    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(file, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
+    if (count <= 0) {
+      cannot_write(count < 0 ? errno : ENOSPC, path);
+    }
+    offset += static_cast<std::uint64_t>(count);
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
 }
 
@@ -98,6 +110,12 @@ sdk::Descriptor Entry::open() const {
     throw lost(path_);
   }
   return std::move(file);
+}
+
+void Entry::discard() const {
+  require_intact();
+  unlink(path_.c_str());
+  throw lost(path_);
 }
 
 std::string Entry::label() const {

@@ -21,12 +21,12 @@ std::chrono::seconds coarse_time() {
 
 class CachedCopy final : public io::Copy {
  public:
-  CachedCopy(const Context& context, std::shared_ptr<const io::Chunk> origin, cache::Subject subject, Fetch fetch,
+  CachedCopy(const Context& context, std::shared_ptr<const io::Chunk> origin, cache::Subject subject, Filler filler,
              std::unique_ptr<cache::Entry> entry)
       : cache_(&context.state<cache::Cache>()),
         origin_(std::move(origin)),
         subject_(std::move(subject)),
-        fetch_(std::move(fetch)),
+        filler_(std::move(filler)),
         entry_(std::move(entry)),
         file_(context, entry_->path()) {
     set_observed(origin_->is_observed());
@@ -55,7 +55,31 @@ class CachedCopy final : public io::Copy {
     }
   }
 
-  [[nodiscard]] bool has(io::ByteRange range) const override { return entry_->has(blocks_of(range)); }
+  [[nodiscard]] bool has(io::ByteRange range) const override {
+    const cache::Blocks blocks = blocks_of(range);
+    for (std::uint64_t next = blocks.first; !current_.empty() && next < blocks.end; ++next) {
+      if ((current_[next / 64].load(std::memory_order_acquire) >> next % 64 & 1U) == 0) {
+        return false;
+      }
+    }
+    return entry_->has(blocks);
+  }
+
+  void verify(std::span<const io::ByteRange> ranges) const override {
+    std::vector<io::ByteRange> parts;
+    for (std::uint64_t next = 0; const auto& [offset, size] : filler_.verify ? ranges : ranges.first(0)) {
+      for (next = std::max(next, offset); next < offset + size;) {
+        const io::ByteRange part = part_at(next);
+        parts.insert(parts.end(), entry_->has(blocks_of(part)) && !has(part) ? 1 : 0, part);
+        next = part.offset + part.size;
+      }
+    }
+    origin_->service()->requests.for_each(parts.size(), [&](std::size_t i) { verify(parts[i]); });
+  }
+
+  [[nodiscard]] io::ByteRange part_at(std::uint64_t offset) const override {
+    return filler_.part_at ? filler_.part_at(offset) : io::ByteRange{};
+  }
 
   void look(std::span<const io::ByteRange> ranges) const override {
     std::vector<cache::Blocks> blocks;
@@ -72,15 +96,29 @@ class CachedCopy final : public io::Copy {
     return cache_->make_room(subject_, blocks);
   }
 
-  void fetch(std::uint64_t offset, std::span<std::byte> scratch) const override { fetch_(*entry_, offset, scratch); }
+  void fetch(std::uint64_t offset, std::span<std::byte> scratch) const override {
+    filler_.fetch(*entry_, offset, scratch);
+    if (filler_.verify && entry_->has(blocks_of(part_at(offset)))) {
+      verify(part_at(offset));  // Another process may have written it.
+    }
+  }
 
  private:
+  void verify(io::ByteRange part) const {
+    filler_.verify(*entry_, part);
+    for (auto [next, end] = blocks_of(part); next < end; ++next) {
+      current_[next / 64] |= std::uint64_t{1} << next % 64;
+    }
+  }
+
   cache::Cache* cache_;
   std::shared_ptr<const io::Chunk> origin_;
   cache::Subject subject_;
-  Fetch fetch_;
+  Filler filler_;
   std::unique_ptr<cache::Entry> entry_;
   io::File file_;
+  mutable std::vector<std::atomic<std::uint64_t>> current_ = std::vector<std::atomic<std::uint64_t>>(
+      filler_.verify ? entry_->all().end / 64 + 1 : 0);  // A bit for each block.
   mutable std::atomic<std::chrono::seconds> touched_ = coarse_time();
   mutable std::atomic<std::chrono::nanoseconds> verified_{};
   mutable std::atomic<std::uint64_t> file_size_ = 0;
@@ -113,10 +151,10 @@ Fetch fetching_with(const Context& context, const io::Chunk& origin, cache::Subj
 }
 
 std::shared_ptr<const io::Copy> open_cached_copy(const Context& context, std::shared_ptr<const io::Chunk> origin,
-                                                 cache::Subject subject, Fetch fetch, bool creates) {
+                                                 cache::Subject subject, Filler filler, bool creates) {
   auto& cache = context.state<cache::Cache>();
   auto entry = creates ? cache.open(subject, origin->size()) : cache.find(subject, origin->size());
-  return entry ? std::make_shared<CachedCopy>(context, std::move(origin), std::move(subject), std::move(fetch),
+  return entry ? std::make_shared<CachedCopy>(context, std::move(origin), std::move(subject), std::move(filler),
                                               std::move(entry))
                : nullptr;
 }

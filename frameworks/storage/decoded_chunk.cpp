@@ -24,10 +24,14 @@ struct Decoders {
 
   static constexpr io::Costs costs{.max_read = 16U << 20U};
 
+  RecentlyDecoded& recent() { return parts.get(memory); }
+  io::Service& service_for(const Reader& file) { return file.file() != nullptr ? local : remote; }
+
   std::uint64_t memory;
   io::Service local;
   io::Service remote;
-  sdk::PerProcess<RecentlyDecoded> recent;
+  sdk::PerProcess<RecentlyDecoded> parts;
+  std::atomic<std::size_t> owners = 0;
 };
 
 /// What lies past the end of a part reads as zeros.
@@ -39,6 +43,23 @@ void copy_part(std::span<const std::byte> part, std::uint64_t offset, std::span<
 }
 
 }  // namespace
+
+RecentParts::RecentParts(Context context)
+    : context_(std::move(context)), number_(context_.state<Decoders>().owners++) {}
+
+RecentParts::~RecentParts() { context_.state<Decoders>().recent().forget(number_); }
+
+std::shared_ptr<const RecentParts::Bytes> RecentParts::get(std::uint64_t key,
+                                                           const std::function<Bytes()>& make) const {
+  return context_.state<Decoders>().recent().get({number_, key}, [&] {
+    const trace::Wait wait(trace::Cause::decode);
+    return make();
+  });
+}
+
+void RecentParts::for_each(const Reader& file, std::size_t count, const std::function<void(std::size_t)>& body) const {
+  context_.state<Decoders>().service_for(file).requests.for_each(count, body);
+}
 
 class DecodedChunk::State {
  public:
@@ -64,6 +85,11 @@ class DecodedChunk::State {
       return nullptr;
     }
     Bytes part = decode(slot);
+    if (owner_->has_stamps()) {
+      const std::array stamp{owner_->stamp_of(slot)};
+      part.resize(slot.size);
+      sdk::copy_bytes(std::as_bytes(std::span(stamp)), std::span(part).last(sizeof stamp));
+    }
     wait.emplace(trace::Cause::disk);
     cache().write(subject.value(), claim, first.first, part);
     is_kept = entry.has(first);
@@ -98,7 +124,8 @@ class DecodedChunk::State {
   Reader file;
   std::uint64_t size;
   std::optional<cache::Subject> subject;
-  Decoders& decoders = context.state<Decoders>();
+  io::Service& service = context.state<Decoders>().service_for(file);
+  RecentParts recent{context};
   Counter& bytes_to_decode = context.counter("storage.bytes_to_decode");
   Counter& uncached_bytes = context.counter("storage.uncached_bytes");
   mutable std::atomic<bool> is_kept = true;
@@ -126,7 +153,7 @@ class DecodedChunk::State {
 DecodedChunk::DecodedChunk(const Context& context, Reader file, std::string_view topic, std::uint64_t size)
     : state_(std::make_unique<State>(*this, context, std::move(file), topic, size)) {}
 
-DecodedChunk::~DecodedChunk() { state_->decoders.recent.get(state_->decoders.memory).forget(number()); }
+DecodedChunk::~DecodedChunk() = default;
 
 const Reader& DecodedChunk::source() const { return state_->file; }
 
@@ -137,9 +164,7 @@ void DecodedChunk::read_source(std::span<const io::Read> ranges) const {
 
 std::uint64_t DecodedChunk::size() const { return state_->size; }
 
-io::Service* DecodedChunk::service() const {
-  return source().file() != nullptr ? &state_->decoders.local : &state_->decoders.remote;
-}
+io::Service* DecodedChunk::service() const { return &state_->service; }
 
 bool DecodedChunk::allows_caching() const { return state_->subject.has_value(); }
 
@@ -155,8 +180,7 @@ void DecodedChunk::require_unchanged() const {
 
 std::shared_ptr<const DecodedChunk::Bytes> DecodedChunk::in_memory(std::uint64_t key,
                                                                    const std::function<Bytes()>& make) const {
-  return state_->decoders.recent.get(state_->decoders.memory).get({number(), key}, [&] {
-    const trace::Wait wait(trace::Cause::decode);
+  return state_->recent.get(key, [&] {
     Bytes part = make();
     state_->uncached_bytes += is_kept() ? 0 : part.size();
     return part;
@@ -181,16 +205,31 @@ void DecodedChunk::read_start(std::uint64_t offset, std::span<std::byte> into) c
 }
 
 std::shared_ptr<const io::Copy> DecodedChunk::open_copy(bool creates) const {
-  const auto fetch = [this](const cache::Entry& entry, std::uint64_t offset, std::span<std::byte> scratch) {
-    for (const std::uint64_t end = offset + scratch.size(); offset < end;) {
-      const io::ByteRange slot = slot_at(offset);
-      state_->keep(entry, slot);
-      entry.look(std::array{cache::Blocks{slot.offset / block, aligned(slot.offset + slot.size) / block}});
-      offset = aligned(slot.offset + slot.size);
+  Filler filler;
+  filler.part_at = [this](std::uint64_t offset) {
+    const io::ByteRange slot = slot_at(offset);
+    return io::ByteRange{slot.offset, aligned(slot.size)};
+  };
+  filler.fetch = [this](const cache::Entry& entry, std::uint64_t offset, std::span<std::byte> /*scratch*/) {
+    const io::ByteRange slot = slot_at(offset);
+    const cache::Blocks blocks{slot.offset / block, aligned(slot.offset + slot.size) / block};
+    if (state_->keep(entry, slot); !entry.has(blocks)) {
+      entry.look(std::array{blocks});
     }
   };
+  if (has_stamps()) {
+    filler.verify = [this](const cache::Entry& entry, io::ByteRange part) {
+      const io::ByteRange slot = slot_at(part.offset);
+      std::array<std::uint64_t, 1> stamp{};
+      entry.read(slot.offset + slot.size - sizeof stamp, std::as_writable_bytes(std::span(stamp)));
+      if (stamp.front() != stamp_of(slot)) {
+        entry.discard();
+      }
+    };
+  }
   const auto& subject = state_->subject;
-  return subject ? open_cached_copy(state_->context, shared_from_this(), *subject, fetch, creates) : nullptr;
+  return subject ? open_cached_copy(state_->context, shared_from_this(), *subject, std::move(filler), creates)
+                 : nullptr;
 }
 
 }  // namespace tenon::storage

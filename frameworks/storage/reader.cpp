@@ -90,8 +90,8 @@ struct Reader::Shared final : io::Chunk, std::enable_shared_from_this<Shared> {
       io::read_one_version(read_all, [this] { require_unchanged(); });
     };
     const auto own = allows_caching() ? subject({}) : std::nullopt;
-    return own ? open_cached_copy(context, shared_from_this(), *own, fetching_with(context, *this, *own, read_checked),
-                                  creates)
+    return own ? open_cached_copy(context, shared_from_this(), *own,
+                                  {fetching_with(context, *this, *own, read_checked)}, creates)
                : nullptr;
   }
 

@@ -35,9 +35,9 @@ std::shared_ptr<const RecentlyDecoded::Bytes> RecentlyDecoded::get(const Key& ke
   return part->bytes;
 }
 
-void RecentlyDecoded::forget(std::size_t chunk) {
+void RecentlyDecoded::forget(std::size_t owner) {
   const std::scoped_lock lock(mutex_);
-  for (auto next = by_key_.lower_bound({chunk, 0}); next != by_key_.end() && next->first.first == chunk;) {
+  for (auto next = by_key_.lower_bound({owner, 0}); next != by_key_.end() && next->first.first == owner;) {
     erase(next++->second);
   }
 }

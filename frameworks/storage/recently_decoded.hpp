@@ -13,14 +13,14 @@ namespace tenon::storage {
 class RecentlyDecoded {
  public:
   using Bytes = DecodedChunk::Bytes;
-  using Key = std::pair<std::size_t, std::uint64_t>;  ///< A chunk's number, and its own key.
+  using Key = std::pair<std::size_t, std::uint64_t>;  ///< Its owner's number, and that one's own key.
 
   /// It always keeps the last part, however large.
   explicit RecentlyDecoded(std::uint64_t capacity) : capacity_(capacity) {}
 
   /// Threads that want one part at once decode it once.
   std::shared_ptr<const Bytes> get(const Key& key, const std::function<Bytes()>& make);
-  void forget(std::size_t chunk);
+  void forget(std::size_t owner);
 
  private:
   struct Part {

@@ -12,10 +12,12 @@ lib_libtenon_la_SOURCES += \
   %D%/cache/change_check.cpp %D%/cache/change_check.hpp \
   %D%/cache/row_cache.cpp %D%/cache/row_cache.hpp \
   %D%/cache/sieve.cpp %D%/cache/sieve.hpp \
+  %D%/columns/anndata.cpp \
   %D%/columns/array.cpp %D%/columns/array.hpp \
   %D%/columns/column_gather.cpp %D%/columns/column_gather.hpp \
   %D%/columns/column_member.cpp %D%/columns/column_member.hpp \
   %D%/columns/column_rows.cpp %D%/columns/column_rows.hpp \
+  %D%/columns/dense_row.cpp %D%/columns/dense_row.hpp \
   %D%/columns/field.cpp \
   %D%/columns/plan.cpp %D%/columns/plan.hpp \
   %D%/columns/stored_array.cpp \
@@ -54,6 +56,9 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/pattern.cpp %D%/opening/pattern.hpp \
   %D%/opening/saved_dataset.cpp %D%/opening/saved_dataset.hpp \
   %D%/opening/sequence.cpp %D%/opening/sequence.hpp \
+  %D%/opening/weight_index.cpp \
+  %D%/rows/chunked_array.cpp \
+  %D%/rows/composition.cpp \
   %D%/rows/grid.cpp \
   %D%/rows/row_source.cpp \
   %D%/rows/stored_rows.cpp %D%/rows/stored_rows.hpp \
@@ -79,13 +84,17 @@ table_include_HEADERS = \
   %D%/include/tenon/table/serve.hpp \
   %D%/include/tenon/table/table.hpp
 sdk_include_HEADERS += \
+  %D%/include/tenon/sdk/anndata.hpp \
+  %D%/include/tenon/sdk/chunked_array.hpp \
+  %D%/include/tenon/sdk/composition.hpp \
   %D%/include/tenon/sdk/file_rows.hpp \
   %D%/include/tenon/sdk/grid.hpp \
   %D%/include/tenon/sdk/guesses.hpp \
   %D%/include/tenon/sdk/header_reader.hpp \
   %D%/include/tenon/sdk/npy.hpp \
   %D%/include/tenon/sdk/shard_info.hpp \
-  %D%/include/tenon/sdk/value_ranges.hpp
+  %D%/include/tenon/sdk/value_ranges.hpp \
+  %D%/include/tenon/sdk/weight_index.hpp
 
 # FlatBuffers is all in headers, so it adds no library.
 if HAVE_FLATBUFFERS

@@ -12,7 +12,7 @@ std::string packed(Numbers... numbers) {
 
 /// The file stands for its own tokens too.
 std::vector<table::Member> parse(const table::Location& location) {
-  return {table::megatron::documents_of(table_context(), table::HeaderReader(*location.file), *location.file, nullptr)};
+  return table::megatron::members_of(table_context(), location, *location.file);
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <tenon/sdk/weight_index.hpp>
+
 #include "components/table/safetensors/header.hpp"
 #include "test/fuzz/target.hpp"
 
@@ -10,7 +12,7 @@ constexpr std::uint64_t data_bytes = 48;
 
 bool run(std::string_view input) {
   std::vector<safetensors::Tensor> tensors;
-  const bool is_index = accepts(Code::bad_format, [&] { safetensors::parse_index(input); });
+  const bool is_index = accepts(Code::bad_format, [&] { table::parse_weight_index(input); });
   const bool is_header = accepts(Code::bad_format, [&] { tensors = safetensors::parse_header(input, data_bytes); });
   for (const auto& [member, begin, end] : tensors) {
     require(begin <= end && end <= data_bytes, "a tensor lies outside the file");

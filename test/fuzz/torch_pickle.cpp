@@ -6,12 +6,15 @@ namespace {
 
 bool run(std::string_view input) {
   std::vector<table::torch::Tensor> tensors;
-  accepts(Code::bad_format, [&] { tensors = table::torch::find_tensors(input); });
+  accepts(Code::bad_format, [&] {
+    const table::pickle::Pickle pickled(input);
+    tensors = table::torch::find_tensors(pickled);
+    table::torch::element_sizes(pickled);
+  });
   for (const table::torch::Tensor& it : tensors) {
     if (it.member.problem.empty() && !it.member.shape.empty()) {
-      require(table::bytes_in(it.member.shape, it.member.dtype.size()) == it.rows.count * it.rows.bytes,
-              "a tensor does not fit its rows");
-      require(it.rows.step() >= it.rows.bytes, "a tensor's rows overlap");
+      require(it.end == 0 || (it.strides.size() == it.member.shape.size() && it.offset < it.end),
+              "a tensor does not fit its strides");
     }
   }
   return !tensors.empty();

@@ -145,7 +145,7 @@ TEST(Grids, AreRefusedIfTheirCellsDoNotFit) {
   const storage::Reader file(Context(), scratch.write("f", "abcdefgh"));
   const auto layout_of = [&](const std::vector<std::uint64_t>& cell_shape,
                              const std::vector<table::Grid::Cell>& cells) {
-    return [=] { table::grid_layout(file, {{4, 2}, cell_shape, {2, 1}, {std::byte{}}, cells}); };
+    return [=] { table::grid_layout(file.chunk(), {{4, 2}, cell_shape, {2, 1}, {std::byte{}}, cells}); };
   };
   layout_of({2, 2}, {{0, 4}, {1, 0}})();
   EXPECT_TRUE(fails(layout_of({2, 0}, {}), Code::bad_format, {"do not fit"}));

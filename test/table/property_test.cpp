@@ -241,7 +241,8 @@ class AnyTable : public testing::TestWithParam<int>, public WithKey {
       }
     });
     descriptions[name] = [=, type = dtype](const storage::Reader& object) {
-      return table::Member{.name = "", .dtype = type, .shape = shape, .layout = table::grid_layout(object, grid)};
+      return table::Member{
+          .name = "", .dtype = type, .shape = shape, .layout = table::grid_layout(object.chunk(), grid)};
     };
     return file;
   }

@@ -5,6 +5,7 @@
 #include <climits>
 #include <memory>
 
+#include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/seek_points.hpp>
 
 namespace {
@@ -48,15 +49,9 @@ class Lz4 final : public codec::Component {
   using Component::Component;
 
   [[nodiscard]] std::size_t decode(const codec::Encoded& stored, std::span<std::byte> into) const override {
-    if (stored.codec != "lz4") {
-      return decode_frames(stored, into);
-    }
-    const int size = LZ4_decompress_safe(chars(stored.bytes), reinterpret_cast<char*>(into.data()),
-                                         size_of(stored.bytes), size_of(into));
-    if (size < 0) {
-      refuse(stored);
-    }
-    return static_cast<std::size_t>(size);
+    return stored.codec == "lz4_frame"  ? decode_frames(stored, into)
+           : stored.codec == "lz4_hdf5" ? decode_hdf5(stored, into)
+                                        : decode_block(stored, into);
   }
 
   [[nodiscard]] std::size_t decode_start(const codec::Encoded& stored, std::span<std::byte> into) const override {
@@ -77,6 +72,45 @@ class Lz4 final : public codec::Component {
   }
 
  private:
+  /// numcodecs puts the decoded size first.
+  static std::size_t decode_block(const codec::Encoded& stored, std::span<std::byte> into) {
+    const auto block =
+        stored.bytes.subspan(stored.codec == "lz4_sized" ? std::min(stored.bytes.size(), sizeof(std::uint32_t)) : 0);
+    const int size =
+        LZ4_decompress_safe(chars(block), reinterpret_cast<char*>(into.data()), size_of(block), size_of(into));
+    if (size < 0) {
+      refuse(stored);
+    }
+    return static_cast<std::size_t>(size);
+  }
+
+  /// The decoded size, that of a block, and then each block after its stored size. One that is no shorter is verbatim.
+  static std::size_t decode_hdf5(const codec::Encoded& stored, std::span<std::byte> into) {
+    std::span<const std::byte> rest = stored.bytes;
+    const auto take = [&](std::size_t size) {
+      return size <= rest.size() ? std::exchange(rest, rest.subspan(size)).first(size) : (refuse(stored), rest);
+    };
+    const auto number = [&](std::size_t size) {
+      std::size_t value = 0;
+      std::ranges::for_each(take(size), [&](std::byte it) { value = value << 8U | std::to_integer<std::size_t>(it); });
+      return value;
+    };
+    const std::size_t size = number(8);
+    const std::size_t step = number(4);
+    if (size > into.size() || step == 0) {
+      refuse(stored);
+    }
+    for (std::size_t done = 0; done < size; done += step) {
+      const auto room = into.subspan(done, std::min(step, size - done));
+      if (const auto block = take(number(4)); block.size() == room.size()) {
+        sdk::copy_bytes(block, room);
+      } else if (decode_block({stored.codec, block}, room) != room.size()) {
+        refuse(stored);
+      }
+    }
+    return size;
+  }
+
   static std::size_t decode_frames(const codec::Encoded& stored, std::span<std::byte> into) {
     LZ4F_dctx* made = nullptr;
     if (LZ4F_isError(LZ4F_createDecompressionContext(&made, LZ4F_VERSION)) != 0) {
@@ -109,4 +143,4 @@ TENON_COMPONENT(Lz4, {.name = "lz4",
                       .priority = 40,
                       .summary = "LZ4's blocks and frames",
                       .version = TENON_VERSION,
-                      .keys = "lz4,lz4_frame"});
+                      .keys = "lz4,lz4_frame,lz4_hdf5,lz4_sized"});

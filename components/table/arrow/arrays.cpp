@@ -43,7 +43,7 @@ class ArrayBuilder {
                                                      : places_->at(&buffer);
     };
     const auto add_text = [&](StoredArray& array, std::size_t index) {
-      array.children.push_back(checked_array({Layout::values, bytes(index).size, 1, {}, bytes(index)}));
+      array.children.push_back(checked_array({Layout::values, bytes(index).size, 1, StoredBytes(), bytes(index)}));
     };
     if (nulls != 0 && bytes(0).size == 0) {
       refuse("it is damaged: a column has nulls, but does not say where");

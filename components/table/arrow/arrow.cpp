@@ -1,6 +1,4 @@
 // Arrow's IPC files and streams, as Feather and the cache of Hugging Face's datasets are. Each column is a member.
-#include <fmt/core.h>
-
 #include "column.hpp"
 
 namespace tenon::table::arrow {
@@ -12,10 +10,7 @@ class Arrow final : public Component {
 
   std::vector<Member> open(const Location& location) override {
     if (location.head.starts_with("FEA1")) {
-      refuse(needs_converting("it has the first version of Feather",
-                              fmt::format("from pyarrow import feather; feather.write_feather(feather.read_table({}), "
-                                          "'converted.arrow', 'uncompressed')",
-                                          location.in_python())));
+      refuse("it has the first version of Feather, from before 2020, which is not Arrow's format");
     }
     const Contents contents = read_contents(*location.file, location.head);
     if (location.must_be_whole && !contents.is_closed) {

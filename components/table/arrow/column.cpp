@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/composition.hpp>
 #include <tenon/sdk/text.hpp>
 
 #include "arrays.hpp"
@@ -31,8 +32,8 @@ std::vector<ArrowType> paths_in(const ArrowType& type) {
   if (type.field.children.empty() || type.field.format == "+m") {
     return {type};
   }
-  ArrowType bare{{},           type.layout,     type.width,   type.place,     {},
-                 type.buffers, type.dictionary, type.problem, type.conversion};
+  ArrowType bare{{},           type.layout,     type.width,   type.place,      {},
+                 type.buffers, type.dictionary, type.problem, type.permutation};
   const std::size_t run_ends = type.layout == Layout::parts ? 1 : 0;
   bare.children.assign(run_ends, type.children.front());
   std::vector<ArrowType> paths;
@@ -92,25 +93,14 @@ class ColumnReader {
     if (may_be_plain && member.dtype.size() != 0 && is_plain(field)) {
       place_values(member);
     }
-    return member;
+    return type_->permutation.empty() ? member : transposed_rows(*context_, member, type_->permutation);
   }
 
  private:
-  [[nodiscard]] std::string converted(const std::string& cause, std::string_view expression) const {
-    const std::string name = sdk::python_string(top_);
-    return expression.empty()
-               ? cause
-               : needs_converting(
-                     cause,
-                     fmt::format(
-                         "import pyarrow as pa; from pyarrow import feather; c = pa.ipc.open_{}({}).read_all()[{}]; "
-                         "feather.write_feather(pa.table({{{}: {}}}), 'converted.arrow', 'uncompressed')",
-                         contents_->is_stream ? "stream" : "file", location_->in_python(), name, name, expression));
-  }
-
   [[nodiscard]] std::string find_problem() const {
-    if (const ArrowType* const type = with_problem(*type_)) {
-      return converted(type->problem, type->conversion);
+    if (const ArrowType* const type = with_problem(*type_);
+        type != nullptr && (type != type_ || type->permutation.empty())) {
+      return type->problem;
     }
     const auto compressed = std::ranges::find_if(batches_, has_codec);
     return compressed == batches_.end() ? "" : lacking_codec(*context_, compressed->codec);

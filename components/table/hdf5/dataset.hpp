@@ -1,13 +1,17 @@
 // One dataset as a member.
 #pragma once
 
-#include <tenon/table/component.hpp>
-
-#include "driver.hpp"
+#include "virtual.hpp"
 
 namespace tenon::table::hdf5 {
 
-/// With `is_netcdf`, it means what netCDF's library says, and otherwise what h5py does.
-Member member_of(File& file, hid_t dataset, const std::string& name, const Location& location, bool is_netcdf);
+struct Reading {
+  bool is_listing = false;
+  bool is_netcdf = false;  ///< A dataset means what netCDF's library says, and otherwise what h5py does.
+  /// By name. The sources of these can be opened only once the file is closed, so their members have a problem so far.
+  std::map<std::string, Virtual> virtuals{};
+};
+
+Member member_of(File& file, hid_t dataset, const std::string& name, Reading& reading);
 
 }  // namespace tenon::table::hdf5

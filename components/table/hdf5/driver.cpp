@@ -43,7 +43,7 @@ struct Driver : H5FD_t {
     File& file = *static_cast<Driver*>(self)->file;
     try {
       if (kind == H5FD_MEM_DRAW && file.is_finding_chunk_) {
-        file.chunk_ = offset;
+        file.chunk_ = {0, offset, static_cast<std::uint32_t>(std::min<std::size_t>(size, UINT32_MAX))};
         return 0;
       }
       // libhdf5 reads a little past the end on a guess, and expects zeros there.
@@ -240,14 +240,14 @@ std::string File::last_error() {
 
 // H5Dget_chunk_info takes time that grows with the number of chunks, and versions differ on the user block. So this
 // asks libhdf5 to read the chunk, and notes where it would.
-std::optional<std::uint64_t> File::find_chunk(hid_t dataset, const hsize_t* start, void* room) {
+std::optional<StoredChunk> File::find_chunk(hid_t dataset, const hsize_t* start, void* room) {
   std::uint32_t filters = 0;
   chunk_.reset();
   is_finding_chunk_ = true;
   reading([&] { return H5Dread_chunk(dataset, H5P_DEFAULT, start, &filters, room); });
   is_finding_chunk_ = false;
   rethrow_read_error();
-  return chunk_;
+  return chunk_ ? std::optional(StoredChunk{0, chunk_->offset, chunk_->size, filters}) : std::nullopt;
 }
 
 }  // namespace tenon::table::hdf5

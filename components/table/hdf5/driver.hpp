@@ -34,6 +34,14 @@ class Id {
   hid_t id_;
 };
 
+/// As it lies in the file.
+struct StoredChunk {
+  std::uint64_t number = 0;  ///< In C order of the chunks.
+  std::uint64_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint32_t skipped = 0;  ///< A bit for each filter that it has not gone through.
+};
+
 /// libhdf5 is not thread-safe, so these take turns at it, and every call needs one.
 class File {
  public:
@@ -44,6 +52,7 @@ class File {
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] hid_t id() const { return id_; }
+  [[nodiscard]] const storage::Reader& object() const { return reader_.file(); }
 
   /// For a call of libhdf5 that reads. If a read is slow while another file, a fork or an interruption may be waiting,
   /// the read fails, and the call is made again once the bytes have come.
@@ -72,7 +81,7 @@ class File {
 
   /// Where the chunk that starts at these coordinates is, or nothing if it was never written. Nothing of it is read.
   /// `room` is only there for libhdf5 to see, and has a chunk's size.
-  std::optional<std::uint64_t> find_chunk(hid_t dataset, const hsize_t* start, void* room);
+  std::optional<StoredChunk> find_chunk(hid_t dataset, const hsize_t* start, void* room);
 
  private:
   friend struct Driver;
@@ -120,7 +129,7 @@ class File {
   std::exception_ptr read_error_;
   bool is_open_ = false;
   bool is_finding_chunk_ = false;
-  std::optional<std::uint64_t> chunk_;
+  std::optional<StoredChunk> chunk_;
   Id id_;
 };
 

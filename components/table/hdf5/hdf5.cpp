@@ -1,4 +1,10 @@
 // HDF5: each dataset is a member. libhdf5 says where its bytes are, and reads none of them.
+#include <filesystem>
+
+#include <tenon/sdk/anndata.hpp>
+#include <tenon/sdk/text.hpp>
+
+#include "attributes.hpp"
 #include "dataset.hpp"
 #include "netcdf.hpp"
 #include "writers.hpp"
@@ -12,13 +18,20 @@ Id open_object(File& file, const std::string& name) {
 
 /// A name that leads somewhere spares the walk through the whole file.
 std::vector<std::string> names_in(File& file, const Location& location, bool is_netcdf) {
-  const std::string asked(location.member.substr(location.member.starts_with('/') ? 1 : 0));
-  for (const std::string& name : {is_netcdf ? netcdf::name_beside_dimension(asked) : "", asked}) {
-    if (!name.empty() && open_object(file, name) >= 0) {
-      return {name};
+  std::vector<std::string> names;
+  const std::vector<std::string> all_asked = location.names();
+  for (std::string asked : all_asked) {
+    asked.erase(0, asked.starts_with('/') ? 1 : 0);
+    for (const std::string& name : {is_netcdf ? netcdf::name_beside_dimension(asked) : "", asked}) {
+      if (!name.empty() && open_object(file, name) >= 0) {
+        names.push_back(name);
+        break;
+      }
     }
   }
-  std::vector<std::string> names;
+  if (!names.empty() && names.size() == all_asked.size()) {
+    return names;
+  }
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* to) noexcept {
     static_cast<std::vector<std::string>*>(to)->emplace_back(name);
     return 0;
@@ -33,29 +46,116 @@ std::vector<std::string> names_in(File& file, const Location& location, bool is_
   return names;
 }
 
+Member member_named(File& file, const std::string& name, Reading& reading) {
+  const Id object = open_object(file, name);
+  return object >= 0 && H5Iget_type(object) == H5I_DATASET ? member_of(file, object, name, reading)
+                                                           : Member{name, "V0", {}, {}, {}, "it is missing"};
+}
+
+/// Before version 0.7, anndata's attributes had other names.
+std::optional<Member> member_of_group(File& file, hid_t group, const std::string& name, Reading& reading) {
+  const std::string old = text_of(file, group, "h5sparse_format");
+  anndata::Group described{name, old.empty() ? text_of(file, group, "encoding-type") : old + "_matrix", {}};
+  if (described.encoding.ends_with("_matrix")) {
+    described.shape =
+        values_of<std::uint64_t>(file, group, old.empty() ? "shape" : "h5sparse_shape", H5T_NATIVE_UINT64);
+  }
+  return anndata::member_of(file.context(), file.object(), described,
+                            [&](const std::string& it) { return member_named(file, it, reading); });
+}
+
+/// Version 0.7 of anndata has the codes as the column itself. A table gives those, as h5py does.
+Member with_old_categories(File& file, hid_t dataset, const Member& codes, Reading& reading) {
+  std::string name = codes.name;
+  name.insert(name.rfind('/') + 1, "__categories/");
+  return codes.problem.empty() && has(file, dataset, "categories") && open_object(file, name) >= 0
+             ? anndata::categorical(file.context(), file.object(), codes, member_named(file, name, reading))
+             : codes;
+}
+
+std::vector<Member> members_in(const Context& context, const Location& location, Reading& reading) {
+  refuse_if_being_written(location);
+  File file(context, HeaderReader(*location.file, location.head));
+  const bool is_netcdf = reading.is_netcdf = netcdf::is_netcdf(file, location);
+  std::vector<Member> members;
+  for (const std::string& name : names_in(file, location, is_netcdf)) {
+    const Id object = open_object(file, name);
+    if (object < 0) {
+      members.push_back(
+          {name,
+           "V0",
+           {},
+           {},
+           {},
+           "it is damaged, too new, or a link that leads nowhere or to another file; " + File::last_error()});
+    } else if (H5Iget_type(object) == H5I_DATASET && !(is_netcdf && netcdf::is_placeholder(file, object))) {
+      const Member member = member_of(file, object, is_netcdf ? netcdf::variable_name(name) : name, reading);
+      members.push_back(location.use == Use::dataset ? with_old_categories(file, object, member, reading) : member);
+    } else if (auto member =
+                   H5Iget_type(object) == H5I_GROUP ? member_of_group(file, object, name, reading) : std::nullopt) {
+      members.push_back(std::move(*member));
+    }
+    file.rethrow_read_error();
+  }
+  return members;
+}
+
+/// As libhdf5 looks for it: by its path from the virtual dataset's file, and then beside that. A file in a store leads
+/// only to those beside it.
+storage::Reader open_source_file(const Context& context, const Location& from, const std::filesystem::path& name) {
+  const std::filesystem::path path = std::filesystem::path(from.uri.path).parent_path() / name;
+  std::error_code unknown;
+  return from.uri.scheme == "file" && std::filesystem::exists(path, unknown)
+             ? storage::Reader(context, std::filesystem::absolute(path).string())
+             : from.open_sibling(context, name.filename().string());
+}
+
+std::vector<Member> open_file(const Context& context, const Location& location, std::size_t depth);
+
+Member open_source(const Context& context, const Location& from, std::size_t depth, const std::string& name,
+                   const std::string& dataset) {
+  constexpr std::size_t deepest = 4;
+  if (depth == deepest) {
+    refuse("its sources are virtual too, more than 4 deep");
+  }
+  const storage::Reader file = name == "." ? *from.file : open_source_file(context, from, name);
+  const std::string given = name == "." || from.uri.scheme != "file" ? std::string(from.given) : file.uri();
+  const Location location{.given = given, .uri = storage::Uri::parse(given), .file = &file, .member = dataset};
+  std::vector<Member> members = open_file(context, location, depth + 1);
+  if (members.size() != 1) {
+    refuse(sdk::printable(file.uri()) + " has no dataset " + sdk::quote(dataset));
+  }
+  return std::move(members.front());
+}
+
+// libhdf5 would give the fill value for a source that is missing.
+std::vector<Member> open_file(const Context& context, const Location& location, std::size_t depth) {
+  Reading reading{location.use == Use::listing};
+  std::vector<Member> members = members_in(context, location, reading);
+  for (Member& member : members) {
+    try {
+      if (const auto found = reading.virtuals.find(member.name); found != reading.virtuals.end()) {
+        member.source = virtual_rows(context, member, found->second,
+                                     std::bind_front(open_source, std::cref(context), std::cref(location), depth));
+        member.problem.clear();
+      }
+    } catch (const Error& error) {
+      member.problem = error.code() == Code::bad_format || error.code() == Code::not_found
+                           ? std::string("a source of this virtual dataset cannot be read: ") + error.what()
+                           : throw;
+    }
+  }
+  return members;
+}
+
 class Hdf5 final : public Component {
  public:
   using Component::Component;
 
   std::vector<Member> open(const Location& location) override {
-    refuse_if_being_written(location);
-    File file(context(), HeaderReader(*location.file, location.head));
-    const bool is_netcdf = netcdf::is_netcdf(file, location);
-    std::vector<Member> members;
-    for (const std::string& name : names_in(file, location, is_netcdf)) {
-      const Id object = open_object(file, name);
-      if (object < 0) {
-        members.push_back(
-            {name,
-             "V0",
-             {},
-             {},
-             {},
-             "it is damaged, too new, or a link that leads nowhere or to another file; " + File::last_error()});
-      } else if (H5Iget_type(object) == H5I_DATASET && !(is_netcdf && netcdf::is_placeholder(file, object))) {
-        members.push_back(member_of(file, object, is_netcdf ? netcdf::variable_name(name) : name, location, is_netcdf));
-      }
-      file.rethrow_read_error();
+    std::vector<Member> members = open_file(context(), location, 0);
+    if (location.use == Use::dataset && location.wants_all()) {
+      anndata::keep_usual(members);
     }
     return members;
   }
@@ -64,9 +164,10 @@ class Hdf5 final : public Component {
 }  // namespace
 }  // namespace tenon::table::hdf5
 
-TENON_COMPONENT(tenon::table::hdf5::Hdf5,
-                {.name = "hdf5",
-                 .priority = 40,
-                 .summary = "HDF5 datasets and netCDF-4 variables that are not compressed",
-                 .version = TENON_VERSION,
-                 .keys = "magic:%89HDF,magic@512:%89HDF,magic@1024:%89HDF,magic@2048:%89HDF,suffix:.h5,suffix:.hdf5"});
+TENON_COMPONENT(
+    tenon::table::hdf5::Hdf5,
+    {.name = "hdf5",
+     .priority = 40,
+     .summary = "HDF5, with netCDF-4, MATLAB 7.3 and h5ad",
+     .version = TENON_VERSION,
+     .keys = "magic:%89HDF,magic@512:%89HDF,magic@1024:%89HDF,magic@2048:%89HDF,suffix:.h5,suffix:.hdf5,suffix:.h5ad"});

@@ -2,65 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
+#include <tenon/sdk/composition.hpp>
 #include <tenon/sdk/text.hpp>
+
+#include "attributes.hpp"
 
 namespace tenon::table::hdf5::netcdf {
 namespace {
 
 constexpr std::string_view beside_dimension = "_nc4_non_coord_";
-
-bool has(File& file, hid_t object, const char* attribute) {
-  return file.check(file.reading([&] { return H5Aexists(object, attribute); })) > 0;
-}
-
-Id open_attribute(File& file, hid_t object, const char* name) {
-  Id attribute = file.reading([&] { return Id(H5Aopen(object, name, H5P_DEFAULT)); });
-  file.check<hid_t>(attribute);
-  return attribute;
-}
-
-/// `type` describes a T. An attribute that is absent has none.
-template <class T>
-std::vector<T> values_of(File& file, hid_t object, const char* name, hid_t type) {
-  constexpr hssize_t most = 1 << 20;
-  if (!has(file, object, name)) {
-    return {};
-  }
-  const Id attribute = open_attribute(file, object, name);
-  const hssize_t count = file.check(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))));
-  if (count > most) {
-    refuse("it is damaged: the attribute " + std::string(name) + " is far too long");
-  }
-  std::vector<T> values(static_cast<std::size_t>(count));
-  if (count != 0) {
-    file.check(file.reading([&] { return H5Aread(attribute, type, values.data()); }));
-  }
-  return values;
-}
-
-/// Its start, or nothing if it is absent or no text.
-std::string text_of(File& file, hid_t object, const char* name) {
-  if (!has(file, object, name)) {
-    return {};
-  }
-  const Id type(H5Aget_type(open_attribute(file, object, name)));
-  if (H5Tget_class(type) != H5T_STRING) {
-    return {};
-  }
-  if (H5Tis_variable_str(type) > 0) {
-    const auto texts = values_of<char*>(file, object, name, type);
-    std::string first = texts.empty() || texts.front() == nullptr ? "" : texts.front();
-    std::ranges::for_each(texts, H5free_memory);
-    return first;
-  }
-  using Text = std::array<char, 80>;
-  const Id in_memory(H5Tcopy(type));
-  H5Tset_size(in_memory, sizeof(Text));
-  H5Tset_strpad(in_memory, H5T_STR_NULLTERM);
-  const auto texts = values_of<Text>(file, object, name, in_memory);
-  return texts.empty() ? "" : texts.front().data();
-}
 
 Id follow(File& file, hobj_ref_t reference) {
   Id object = file.reading([&] { return Id(H5Rdereference2(file.id(), H5P_DEFAULT, H5R_OBJECT, &reference)); });
@@ -97,6 +49,33 @@ std::uint64_t length_of_dimension(File& file, hid_t dimension) {
   return length;
 }
 
+// Two passes keep the compiler from fusing the steps, which would round otherwise than NumPy does.
+template <class Stored, class Float>
+void unpack(bool is_swapped, Float scale, Float offset, std::span<const std::byte> stored, std::span<std::byte> row) {
+  std::vector<Float> values(row.size() / sizeof(Float));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::array<std::byte, sizeof(Stored)> bytes{};
+    const auto own = stored.subspan(i * sizeof bytes, sizeof bytes);
+    is_swapped ? std::reverse_copy(own.begin(), own.end(), bytes.begin())
+               : std::copy(own.begin(), own.end(), bytes.begin());
+    values[i] = static_cast<Float>(std::bit_cast<Stored>(bytes)) * scale;
+  }
+  std::ranges::for_each(values, [offset](Float& it) { it += offset; });
+  std::memcpy(row.data(), values.data(), row.size());
+}
+
+/// Empty for a type that is no number.
+template <class Float>
+ConvertRow unpacking(const std::string& type, Float scale, Float offset) {
+  const std::map<std::string, decltype(&unpack<float, Float>)> by_type{
+      {"i1", unpack<std::int8_t>},   {"u1", unpack<std::uint8_t>},  {"i2", unpack<std::int16_t>},
+      {"u2", unpack<std::uint16_t>}, {"i4", unpack<std::int32_t>},  {"u4", unpack<std::uint32_t>},
+      {"i8", unpack<std::int64_t>},  {"u8", unpack<std::uint64_t>}, {"f4", unpack<float>},
+      {"f8", unpack<double>}};
+  const auto found = by_type.find(type.substr(1));
+  return found == by_type.end() ? ConvertRow() : std::bind_front(found->second, type.front() == '>', scale, offset);
+}
+
 }  // namespace
 
 // Before version 4.4.1, the library left no mark.
@@ -119,8 +98,44 @@ bool is_placeholder(File& file, hid_t dataset) {
   return text_of(file, dataset, "NAME").starts_with("This is a netCDF dimension but not a netCDF variable");
 }
 
-std::string packing_of(File& file, hid_t dataset) {
-  return has(file, dataset, "scale_factor") ? "scale_factor" : has(file, dataset, "add_offset") ? "add_offset" : "";
+bool is_packed(File& file, hid_t dataset) {
+  return has(file, dataset, "scale_factor") || has(file, dataset, "add_offset");
+}
+
+Member unpacked(File& file, hid_t dataset, const Member& stored) {
+  const std::string& type = stored.dtype.descr();
+  bool is_double = stored.dtype.size() > (type[1] == 'f' ? 4 : 2);
+  bool has_doubles = false;
+  bool are_floats = true;
+  const auto number = [&](const char* name, double otherwise) {
+    if (!has(file, dataset, name)) {
+      return otherwise;
+    }
+    const Id own(H5Aget_type(open_attribute(file, dataset, name)));
+    has_doubles |= H5Tget_size(own) > sizeof(float);
+    const auto values = H5Tget_class(own) == H5T_FLOAT ? values_of<double>(file, dataset, name, H5T_NATIVE_DOUBLE)
+                                                       : std::vector<double>();
+    are_floats &= values.size() == 1;
+    return values.empty() ? otherwise : values.front();
+  };
+  const double scale = number("scale_factor", 1);
+  const double offset = number("add_offset", 0);
+  if (scale == 1 && offset == 0 && are_floats &&
+      !(has(file, dataset, "scale_factor") && has(file, dataset, "add_offset"))) {
+    return stored;
+  }
+  is_double = has_doubles || (is_double && (scale != 1 || offset != 0));
+  Member member{stored.name, is_double ? "float64" : "float32", stored.shape};
+  const ConvertRow convert = is_double ? unpacking<double>(type, scale, offset)
+                                       : unpacking(type, static_cast<float>(scale), static_cast<float>(offset));
+  if (!are_floats || !convert) {
+    member.problem = "it is packed, but its type or that of its scale_factor or add_offset is unusual";
+  } else if (bytes_in(member.shape, 1) == 0) {
+    member.segments = stored.segments;
+  } else {
+    member.source = converted_rows(file.context(), stored, convert);
+  }
+  return member;
 }
 
 DType type_of(File& file, hid_t dataset, const DType& stored) {

@@ -16,8 +16,10 @@ std::string name_beside_dimension(std::string variable);
 /// A dimension with no variable of its own has a dataset too.
 bool is_placeholder(File& file, hid_t dataset);
 
-/// The attribute by which the stored numbers must be unpacked, or nothing.
-std::string packing_of(File& file, hid_t dataset);
+/// Whether it has `scale_factor` or `add_offset`.
+bool is_packed(File& file, hid_t dataset);
+/// The numbers that those give, in the type that NumPy gives them.
+Member unpacked(File& file, hid_t dataset, const Member& stored);
 /// `stored`, unless an attribute says that its integers are unsigned.
 DType type_of(File& file, hid_t dataset, const DType& stored);
 

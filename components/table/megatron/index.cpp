@@ -13,14 +13,13 @@
 namespace tenon::table::megatron {
 namespace {
 
-constexpr std::uint64_t header_bytes = 34;
-
 /// Three arrays follow the header. A document is a run of sequences, which is mostly just one.
 struct Index {
   storage::Reader file;
   io::Rows lengths;    ///< Of each sequence, in tokens.
   io::Rows starts;     ///< Of each sequence, in bytes.
-  io::Rows documents;  ///< Each one's first sequence, and then the number of sequences.
+  io::Rows documents;  ///< Each one's first sequence, and then the number of sequences. fairseq has none.
+  std::uint64_t last_start = 0;
 
   /// Of `starts` or `documents`.
   [[nodiscard]] std::uint64_t leading_zeros(const io::Rows& array) const {
@@ -40,7 +39,11 @@ Index read_index(HeaderReader& header) {
   if (const auto version = header.number<std::uint64_t>(9); version != 1) {
     refuse(fmt::format("it is a Megatron index of version {}, but only version 1 is known", version));
   }
-  const io::Rows lengths{header_bytes, 4, header.number<std::uint64_t>(18)};
+  const auto count = header.number<std::uint64_t>(18);
+  if (const io::Rows lengths{26, 4, count}, starts{lengths.end(), 8, count}; starts.end() == header.file().size()) {
+    return {header.file(), lengths, starts, {0, 8, 0}};
+  }
+  const io::Rows lengths{34, 4, count};
   const io::Rows starts{lengths.end(), 8, lengths.count};
   const io::Rows documents{starts.end(), 8, header.number<std::uint64_t>(26)};
   if (documents.count == 0 || documents.end() > header.file().size()) {
@@ -77,8 +80,11 @@ class DocumentRanges final : public FileRows {
  public:
   DocumentRanges(const Context& context, const Index& index, std::uint64_t token_bytes, std::uint64_t tokens)
       : FileRows(index.file),
-        documents_(context, layout_of({index.documents.offset, sizeof(ValueRange), index.documents.count - 1, 8})),
-        starts_(context, layout_of({index.starts.offset, sizeof(ValueRange), index.starts.count, 8})),
+        documents_(context, layout_of({index.documents.offset, sizeof(ValueRange),
+                                       std::max<std::uint64_t>(index.documents.count, 1) - 1, 8})),
+        starts_(context, layout_of({index.starts.offset, sizeof(ValueRange),
+                                    std::max<std::uint64_t>(index.starts.count, 1) - 1, 8})),
+        last_start_(index.last_start),
         lengths_(context, layout_of(index.lengths)),
         sequences_(index.lengths.count),
         token_shift_(static_cast<unsigned>(std::countr_zero(token_bytes))),
@@ -87,6 +93,14 @@ class DocumentRanges final : public FileRows {
         sequences_at_zero_(index.leading_zeros(index.starts)) {}
 
   void gather(const RowBatch& batch) const override {
+    if (documents_.layout().traits.rows == 0) {
+      std::vector<ValueRange> alone;
+      for (const std::int64_t id : batch.ids()) {
+        alone.push_back({static_cast<std::uint64_t>(id), static_cast<std::uint64_t>(id) + 1});
+      }
+      find_tokens(batch, reinterpret_cast<const std::byte*>(alone.data()));
+      return;
+    }
     documents_.gather(batch, [&](std::size_t first, std::span<const std::byte> documents) {
       find_tokens(batch.slice(first, documents.size() / sizeof(ValueRange)), documents.data());
     });
@@ -95,6 +109,23 @@ class DocumentRanges final : public FileRows {
  private:
   [[nodiscard]] std::shared_ptr<const io::Layout> layout_of(const io::Rows& array) const {
     return io::plain_layout({{file().chunk(), array}}, array.bytes);
+  }
+
+  /// In bytes. No start follows the last one.
+  [[nodiscard]] std::unique_ptr<ValueRange[]> extents_of(std::span<const std::int64_t> sequences) const {
+    const auto last = static_cast<std::int64_t>(sequences_ - 1);
+    std::vector<std::int64_t> others;
+    if (std::ranges::count(sequences, last) != 0) {
+      std::ranges::replace_copy(sequences, std::back_inserter(others), last, 0);
+    }
+    auto extents = last == 0
+                       ? std::make_unique<ValueRange[]>(sequences.size())
+                       : gathered<ValueRange>(starts_, RowBatch("", starts_.layout().traits.rows, sizeof(ValueRange),
+                                                                others.empty() ? sequences : others));
+    for (std::size_t i = 0; i < others.size(); ++i) {
+      extents[i] = sequences[i] == last ? ValueRange{last_start_, tokens_ << token_shift_} : extents[i];
+    }
+    return extents;
   }
 
   /// `documents` has the range of sequences of each row of the batch. A sequence must end where the next starts, which
@@ -107,17 +138,15 @@ class DocumentRanges final : public FileRows {
       if (first > end || end > sequences_) {
         refuse("it is damaged: a document's sequences go backwards, or lead past the last");
       }
-      require_start(batch.ids()[i], first == 0, documents_at_zero_);
+      require_start(batch.ids()[i], first == 0, std::max<std::uint64_t>(documents_at_zero_, 1));
       for (std::uint64_t sequence = first; sequence < end; ++sequence) {
         sequences.push_back(static_cast<std::int64_t>(sequence));
       }
     }
     const auto lengths = gathered<std::uint32_t>(lengths_, RowBatch("", sequences_, 4, sequences));
-    const auto extents = gathered<ValueRange>(starts_, RowBatch("", sequences_, sizeof(ValueRange), sequences));
+    const auto extents = extents_of(sequences);
     for (std::size_t i = 0; i < sequences.size(); ++i) {
-      const bool is_last = static_cast<std::uint64_t>(sequences[i]) + 1 == sequences_;
-      if (extents[i].begin + (std::uint64_t{lengths[i]} << token_shift_) !=
-          (is_last ? tokens_ << token_shift_ : extents[i].end)) {
+      if (extents[i].begin + (std::uint64_t{lengths[i]} << token_shift_) != extents[i].end) {
         refuse("it is damaged: the length of a sequence contradicts where the next one starts");
       }
       require_start(sequences[i], extents[i].begin == 0, sequences_at_zero_);
@@ -141,6 +170,7 @@ class DocumentRanges final : public FileRows {
 
   io::Executor documents_;  // Each number together with the next.
   io::Executor starts_;     // The same.
+  std::uint64_t last_start_;
   io::Executor lengths_;
   std::uint64_t sequences_;
   unsigned token_shift_;
@@ -151,13 +181,23 @@ class DocumentRanges final : public FileRows {
 
 }  // namespace
 
-Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens, const DType* given) {
-  const Index index = read_index(header);
-  const DType type = type_of(header, index, tokens, given);
-  Member documents{"", type, {tokens.size() / type.size()}, {{tokens}}};
-  documents.ragged = {index.documents.count - 1,
-                      std::make_shared<DocumentRanges>(context, index, type.size(), documents.shape.front())};
-  return documents;
+std::vector<Member> members_of(const Context& context, const Location& location, const storage::Reader& tokens) {
+  HeaderReader header(*location.file, location.head);
+  Index index = read_index(header);
+  index.last_start = index.starts.count == 0 ? 0 : header.number<std::uint64_t>(index.starts.end() - 8);
+  const DType type = type_of(header, index, tokens, location.layout == nullptr ? nullptr : &location.layout->dtype);
+  std::vector<Member> members;
+  const auto add = [&](const char* name) {
+    Member& member = members.emplace_back(Member{name, type, {tokens.size() / type.size()}, {{tokens}}});
+    member.ragged = {index.documents.count == 0 ? index.lengths.count : index.documents.count - 1,
+                     std::make_shared<DocumentRanges>(context, index, type.size(), member.shape.front())};
+  };
+  add("");
+  if (location.use == Use::listing || !location.wants_all()) {
+    index.documents.count = 0;
+    add("sequences");
+  }
+  return members;
 }
 
 }  // namespace tenon::table::megatron

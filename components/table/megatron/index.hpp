@@ -6,8 +6,8 @@
 
 namespace tenon::table::megatron {
 
-/// A ragged member with a row for each document. The index is read as rows are asked for. Throws `Code::bad_format`.
-/// `given` is the user's type for the tokens, or null.
-Member documents_of(const Context& context, HeaderReader header, const storage::Reader& tokens, const DType* given);
+/// Ragged members: one with no name, which has a row for each document, and "sequences". The index is read as rows are
+/// asked for. Throws `Code::bad_format`.
+std::vector<Member> members_of(const Context& context, const Location& location, const storage::Reader& tokens);
 
 }  // namespace tenon::table::megatron

@@ -11,8 +11,7 @@ class Megatron final : public Component {
   std::vector<Member> open(const Location& location) override {
     const std::string name = location.file_name();
     const storage::Reader tokens = location.open_sibling(context(), name.substr(0, name.rfind('.')) + ".bin");
-    const DType* const given = location.layout == nullptr ? nullptr : &location.layout->dtype;
-    return {megatron::documents_of(context(), HeaderReader(*location.file, location.head), tokens, given)};
+    return megatron::members_of(context(), location, tokens);
   }
 };
 

@@ -13,18 +13,21 @@ namespace tenon::table::megatron {
 namespace {
 
 /// Megatron's meaning comes first. Its older versions swap 6 and 7, and DeepSpeed has unsigned integers from 6 on.
+/// fairseq adds 9 and 10.
 std::vector<DType> meanings_of(unsigned code) {
-  const std::array<std::vector<DType>, 8> meanings{{{"uint8"},
-                                                    {"int8"},
-                                                    {"int16"},
-                                                    {"int32"},
-                                                    {"int64"},
-                                                    {"float64", "float32", "uint16"},
-                                                    {"float32", "float64", "uint32"},
-                                                    {"uint16", "uint64"}}};
+  const std::array<std::vector<DType>, 10> meanings{{{"uint8"},
+                                                     {"int8"},
+                                                     {"int16"},
+                                                     {"int32"},
+                                                     {"int64"},
+                                                     {"float64", "float32", "uint16"},
+                                                     {"float32", "float64", "uint32"},
+                                                     {"uint16", "uint64"},
+                                                     {"uint32"},
+                                                     {"uint64"}}};
   if (code < 1 || code > meanings.size()) {
-    refuse(
-        fmt::format("its tokens have the type code {}, but only 1 to 8 are known; give their type as the dtype", code));
+    refuse(fmt::format("its tokens have the type code {}, but only 1 to 10 are known; give their type as the dtype",
+                       code));
   }
   return meanings[code - 1];
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/composition.hpp>
 #include <tenon/sdk/header_reader.hpp>
 #include <tenon/sdk/text.hpp>
 
@@ -146,8 +147,10 @@ class FileReader {
         column.chunks = {location_->file->chunk(), file_};
       }
     }
-    return member_of(std::move(column), location_->use,
-                     [&](std::size_t /*depth*/) { return common_length(first_leaf); });
+    const Member member =
+        member_of(std::move(column), location_->use, [&](std::size_t /*depth*/) { return common_length(first_leaf); });
+    const std::vector<std::uint64_t>& order = schema_.leaves[first_leaf].permutation;
+    return order.empty() ? member : transposed_rows(*context_, member, order);
   }
 
  private:

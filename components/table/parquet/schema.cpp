@@ -255,7 +255,8 @@ void restore_arrow_types(const std::string& text, Schema& schema) try {
   const ArrowColumns original = read_arrow_schema(message.substr(std::min(prefix, message.size())), false);
   for (std::size_t i = 0, leaf = 0; original.types.size() == schema.columns.size() && i < schema.columns.size(); ++i) {
     restore(schema.columns[i], original.types[i].field);
-    if (!original.types[i].problem.empty()) {
+    schema.leaves[leaf].permutation = original.types[i].permutation;
+    if (!original.types[i].problem.empty() && original.types[i].permutation.empty()) {
       schema.leaves[leaf].problem = original.types[i].problem;
     }
     leaf += schema.columns[i].leaves();

@@ -24,6 +24,7 @@ struct Leaf {
   Conversion conversion = Conversion::none;
   std::string problem{};
   bool is_always_null = false;
+  std::vector<std::uint64_t> permutation{};  ///< As in `ArrowType`.
 
   [[nodiscard]] std::uint32_t max_repetition() const { return levels.back().repetition; }
   [[nodiscard]] std::uint32_t max_definition() const { return levels.back().definition; }

@@ -1,6 +1,7 @@
 #include "header.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -83,12 +84,6 @@ std::vector<Tensor> parse_header(std::string_view json, std::uint64_t data_bytes
   return tensors;
 } catch (const Json::exception& error) {
   refuse("its safetensors header is damaged: " + sdk::quote(error.what()));
-}
-
-std::map<std::string, std::string> parse_index(std::string_view json) try {
-  return Json::parse(json).at("weight_map").get<std::map<std::string, std::string>>();
-} catch (const Json::exception& error) {
-  refuse("it is not a safetensors index: " + sdk::quote(error.what()));
 }
 
 }  // namespace tenon::table::safetensors

@@ -1,19 +1,13 @@
 // safetensors: a length, a JSON header, and then each tensor's bytes. An index names the file of each tensor.
-#include <algorithm>
-#include <set>
-
 #include <fmt/core.h>
 
 #include <tenon/sdk/header_reader.hpp>
-#include <tenon/sdk/text.hpp>
-#include <tenon/sdk/threads.hpp>
+#include <tenon/sdk/weight_index.hpp>
 
 #include "header.hpp"
 
 namespace tenon::table::safetensors {
 namespace {
-
-constexpr std::size_t files_at_once = 16;
 
 std::string read_json(HeaderReader& header, std::uint64_t offset, std::uint64_t size) {
   if (size > max_json_bytes) {
@@ -41,45 +35,8 @@ class Safetensors final : public Component {
   using Component::Component;
 
   std::vector<Member> open(const Location& location) override {
-    // A length has zero bytes, and JSON has none.
-    const bool is_index = location.head.find('\0') == std::string_view::npos &&
-                          sdk::trim(sdk::without_bom(location.head)).starts_with('{');
-    return is_index ? tensors_of_index(location) : tensors_in(HeaderReader(*location.file, location.head));
-  }
-
- private:
-  /// It opens only the files that hold what is wanted.
-  std::vector<Member> tensors_of_index(const Location& location) const {
-    std::map<std::string, std::set<std::string>> wanted;
-    HeaderReader index(*location.file, location.head);
-    for (const auto& [tensor, file] : parse_index(read_json(index, 0, location.file->size()))) {
-      if (location.wants(tensor)) {
-        wanted[file].insert(tensor);
-      }
-    }
-    std::vector<std::vector<Member>> by_file(wanted.size());
-    sdk::Threads(context()).for_each(wanted.size(), files_at_once, [&](std::size_t i) {
-      const auto& [file, tensors] = *std::next(wanted.begin(), static_cast<std::ptrdiff_t>(i));
-      by_file[i] = tensors_of_sibling(location, file, tensors);
-    });
-    std::vector<Member> members;
-    for (std::vector<Member>& some : by_file) {
-      std::ranges::move(some, std::back_inserter(members));
-    }
-    return members;
-  }
-
-  std::vector<Member> tensors_of_sibling(const Location& index, const std::string& file,
-                                         std::set<std::string> names) const try {
-    std::vector<Member> members = tensors_in(HeaderReader(index.open_sibling(context(), file)));
-    std::erase_if(members, [&](const Member& it) { return names.erase(it.name) == 0; });
-    if (!names.empty()) {
-      refuse("it does not hold " + sdk::quote(*names.begin()));
-    }
-    return members;
-  } catch (const Error& error) {
-    throw error.code() == Code::bad_format ? Error(Code::bad_format, sdk::printable(file) + ": " + error.what())
-                                           : error;
+    const auto open_file = [](const Location& it) { return tensors_in(HeaderReader(*it.file, it.head)); };
+    return is_weight_index(location) ? tensors_of_index(context(), location, open_file) : open_file(location);
   }
 };
 

@@ -32,6 +32,8 @@ class Machine {
     return pop();
   }
 
+  [[nodiscard]] std::size_t unread() const { return rest_.size(); }
+
  private:
   bool push_scalar(std::uint8_t code) {
     switch (code) {  // clang-format off
@@ -193,6 +195,10 @@ class Machine {
 
 }  // namespace
 
-Pickle::Pickle(std::string_view bytes) : root_(Machine(bytes, values_).run()) {}
+Pickle::Pickle(std::string_view bytes) {
+  Machine machine(bytes, values_);
+  root_ = machine.run();
+  size_ = bytes.size() - machine.unread();
+}
 
 }  // namespace tenon::table::pickle

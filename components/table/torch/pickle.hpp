@@ -43,10 +43,14 @@ class Pickle {
   explicit Pickle(std::string_view bytes);
 
   [[nodiscard]] const Value& root() const { return *root_; }
+  [[nodiscard]] const std::deque<Value>& values() const { return values_; }
+  /// How many of the bytes it takes.
+  [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
   std::deque<Value> values_;
-  const Value* root_;
+  const Value* root_ = nullptr;
+  std::size_t size_ = 0;
 };
 
 }  // namespace tenon::table::pickle

@@ -7,8 +7,6 @@
 
 #include <tenon/sdk/text.hpp>
 
-#include "pickle.hpp"
-
 namespace tenon::table::torch {
 namespace {
 
@@ -68,20 +66,9 @@ std::optional<DType> type_named(std::string_view name) try {
   return std::nullopt;
 }
 
-Tensor unreadable(Member member, std::string cause, std::string conversion) {
+Tensor unreadable(Member member, std::string cause) {
   member.problem = std::move(cause);
-  return {std::move(member), std::move(conversion)};
-}
-
-/// The stride of an axis of length 1 means nothing.
-bool has_plain_rows(std::span<const std::uint64_t> shape, std::span<const std::uint64_t> strides) {
-  std::uint64_t elements = 1;
-  for (std::size_t axis = shape.size(); axis-- > 0; elements *= shape[axis]) {
-    if (shape[axis] > 1 && (axis == 0 ? strides[axis] < elements : strides[axis] != elements)) {
-      return false;
-    }
-  }
-  return true;
+  return {std::move(member)};
 }
 
 /// The arguments are the storage, offset, shape and strides. The type is the storage's, or else the seventh.
@@ -96,21 +83,21 @@ Tensor view_of(Items arguments, bool names_type) {
     refuse("its pickle is damaged: a tensor lacks a stride for each dimension");
   }
   if (!type) {
-    return unreadable(member, fmt::format("its type {} is not known", sdk::quote(type_name)), ".view(torch.uint8)");
+    return unreadable(member, fmt::format("its type {} is not known", sdk::quote(type_name)));
   }
   if (const std::size_t flags = names_type ? 7 : 6; flags < arguments.size() && !arguments[flags]->items.empty()) {
-    return unreadable(member, "it is a conjugated or negated view", ".resolve_conj().resolve_neg().contiguous()");
+    return unreadable(member, "it is a conjugated or negated view");
   }
+  // Before PyTorch 0.4, a storage could itself be a view, with a key, an offset and a size.
+  const std::uint64_t start =
+      storage.size() > 5 && storage[5]->kind == Kind::sequence ? size_at(storage[5]->items, 1) : 0;
+  Tensor tensor{member, std::string(item(storage, 2, Kind::text).text),
+                bytes_in(std::array{start + size_at(arguments, 1)}, type->size())};
   const bool is_empty = bytes_in(member.shape, type->size()) == 0;
-  if (!is_empty && !has_plain_rows(member.shape, strides)) {
-    return unreadable(member, "it is transposed, or its strides are otherwise not those of rows", ".contiguous()");
-  }
-  Tensor tensor{member, "", false, std::string(item(storage, 2, Kind::text).text)};
-  if (!is_empty && !member.shape.empty()) {
-    tensor.rows = {.offset = bytes_in(std::array{size_at(arguments, 1)}, type->size()),
-                   .bytes = bytes_in(std::span(member.shape).subspan(1), type->size()),
-                   .count = member.shape.front(),
-                   .stride = member.shape.front() > 1 ? bytes_in(std::span(strides).first(1), type->size()) : 0};
+  tensor.end = is_empty ? 0 : bytes_in({}, tensor.offset + type->size());
+  for (std::size_t axis = 0; axis < strides.size() && !is_empty; ++axis) {
+    tensor.strides.push_back(member.shape[axis] == 1 ? 0 : bytes_in(std::array{strides[axis]}, type->size()));
+    tensor.end = bytes_in({}, tensor.end + bytes_in(std::array{member.shape[axis] - 1}, tensor.strides.back()));
   }
   return tensor;
 }
@@ -135,41 +122,34 @@ std::optional<Tensor> tensor_of(const Value* callable, const Value* arguments) {
     return view_of(arguments->items, name.ends_with('3'));
   }
   const Member unknown{"", "V0", {}};
-  return name == "_rebuild_sparse_tensor" ? unreadable(unknown, "it is sparse", ".to_dense()")
-         : name == "_rebuild_qtensor"     ? unreadable(unknown, "it is quantized", ".dequantize()")
+  return name == "_rebuild_sparse_tensor" ? unreadable(unknown, "it is sparse")
+         : name == "_rebuild_qtensor"     ? unreadable(unknown, "it is quantized")
          : name.starts_with("_rebuild_")
-             ? unreadable(unknown, fmt::format("it is no plain tensor, but one of {}", sdk::quote(name)), "")
+             ? unreadable(unknown, fmt::format("it is no plain tensor, but one of {}", sdk::quote(name)))
              : std::optional<Tensor>();
 }
 
-struct Path {
-  std::string name;
-  std::string python;
+std::string then(const std::string& path, std::string_view key) {
+  return fmt::format("{}{}{}", path, path.empty() ? "" : "/", key);
+}
 
-  [[nodiscard]] Path then(std::string_view key, std::string_view key_in_python) const {
-    return {fmt::format("{}{}{}", name, name.empty() ? "" : "/", key), fmt::format("{}[{}]", python, key_in_python)};
+/// The items of a tuple, as PyG names a type of edge, are joined with `__`.
+std::string name_of(const Value& key) {
+  std::vector<std::string> names;
+  const std::array alone{&key};
+  for (const Value* part :
+       key.kind == Kind::sequence ? Items(key.items).first(std::min<std::size_t>(key.items.size(), 8)) : alone) {
+    names.push_back(part->kind == Kind::text      ? std::string(part->text)
+                    : part->kind == Kind::integer ? std::to_string(part->integer)
+                                                  : "?");
   }
-
-  /// The items of a tuple, as PyG names a type of edge, are joined with `__`.
-  [[nodiscard]] Path then(const Value& key) const {
-    std::vector<std::string> names;
-    std::vector<std::string> literals;
-    const std::array alone{&key};
-    for (const Value* part :
-         key.kind == Kind::sequence ? Items(key.items).first(std::min<std::size_t>(key.items.size(), 8)) : alone) {
-      names.push_back(part->kind == Kind::text      ? std::string(part->text)
-                      : part->kind == Kind::integer ? std::to_string(part->integer)
-                                                    : "?");
-      literals.push_back(part->kind == Kind::text ? sdk::python_string(part->text) : names.back());
-    }
-    return then(sdk::join(names, "__"), sdk::join(literals));
-  }
-};
+  return sdk::join(names, "__");
+}
 
 class Walk {
  public:
-  void visit(const Value& value, const Path& path) {
-    name_bytes_ += path.python.size() + value.items.size() + sizeof(Value);
+  void visit(const Value& value, const std::string& path) {
+    name_bytes_ += path.size() + value.items.size() + sizeof(Value);
     if (ancestors_.size() == max_depth || name_bytes_ > max_name_bytes) {
       refuse(fmt::format("its pickle is nested more than {} deep, or has millions of containers", max_depth));
     }
@@ -182,37 +162,33 @@ class Walk {
   }
 
   std::vector<Tensor> found;
-  bool has_objects = false;
 
  private:
   static bool is_container(const Value& it) {
     return it.kind == Kind::sequence || it.kind == Kind::dict || it.kind == Kind::object;
   }
 
-  void visit_items(const Value& value, const Path& path) {
+  void visit_items(const Value& value, const std::string& path) {
     const bool has_keys = value.kind == Kind::dict;
     for (std::size_t i = has_keys ? 1 : 0; i < value.items.size(); i += has_keys ? 2 : 1) {
       if (is_container(*value.items[i])) {
-        visit(*value.items[i],
-              has_keys ? path.then(*value.items[i - 1]) : path.then(std::to_string(i), std::to_string(i)));
+        visit(*value.items[i], then(path, has_keys ? name_of(*value.items[i - 1]) : std::to_string(i)));
       }
     }
   }
 
-  void visit_object(const Value& object, const Path& path) {
+  void visit_object(const Value& object, const std::string& path) {
     if (std::optional<Tensor> tensor = tensor_of(object.items[0], object.items[1])) {
-      tensor->member.name = path.name;
-      tensor->python.insert(0, tensor->python.empty() ? "" : path.python);
+      tensor->member.name = path;
       found.push_back(std::move(*tensor));
       return;
     }
-    has_objects |= !object.items[0]->is("collections", "OrderedDict");
     visit(*object.items[1], path);
     if (object.contents != nullptr) {
       visit(*object.contents, path);
     }
     if (object.state != nullptr) {
-      visit(*object.state, {path.name, path.python + ".__dict__"});
+      visit(*object.state, path);
     }
   }
 
@@ -222,14 +198,23 @@ class Walk {
 
 }  // namespace
 
-std::vector<Tensor> find_tensors(std::string_view pickled) {
-  const pickle::Pickle parsed(pickled);
+std::vector<Tensor> find_tensors(const pickle::Pickle& pickled) {
   Walk walk;
-  walk.visit(parsed.root(), {});
-  for (Tensor& tensor : walk.found) {
-    tensor.needs_trust = walk.has_objects || !pickled.starts_with("\x80\2");
-  }
+  walk.visit(pickled.root(), {});
   return std::move(walk.found);
+}
+
+std::map<std::string, std::uint64_t> element_sizes(const pickle::Pickle& pickled) {
+  std::map<std::string, std::uint64_t> sizes;
+  for (const Value& value : pickled.values()) {
+    const Items id = value.kind == Kind::persistent ? Items(value.items.front()->items) : Items();
+    if (!id.empty() && id.front()->text == "storage") {
+      const std::string_view name = item(id, 1, Kind::global).items[1]->text;
+      sizes[std::string(item(id, 2, Kind::text).text)] =
+          name == "QInt32Storage" ? 4 : type_named(name).value_or("uint8").size();
+    }
+  }
+  return sizes;
 }
 
 }  // namespace tenon::table::torch

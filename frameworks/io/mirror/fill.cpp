@@ -80,12 +80,15 @@ void fetch(Service& service, const std::vector<Plan>& plans, Ranges Plan::* rang
   std::vector<std::pair<const Copy*, ByteRange>> requests;
   std::uint64_t largest = 0;
   for (const Plan& plan : plans) {
-    for (const ByteRange& range : plan.*ranges) {
+    for (std::uint64_t requested = 0; const ByteRange& range : plan.*ranges) {
       const std::uint64_t end = std::min(end_of(range), plan.copy->size());
-      for (std::uint64_t offset = range.offset; offset < end && room != 0;) {
-        const std::uint64_t size = std::min({end - offset, step - offset % step, room});
-        requests.emplace_back(plan.copy, ByteRange{std::exchange(offset, offset + size), size});
-        largest = std::max(largest, size);
+      for (std::uint64_t offset = std::max(range.offset, requested); offset < end && room != 0; offset = requested) {
+        const ByteRange part = plan.copy->part_at(offset);
+        const std::uint64_t size =
+            std::min({end - offset, part.size != 0 ? end_of(part) - offset : step - offset % step, room});
+        requests.emplace_back(plan.copy, ByteRange{offset, part.size != 0 ? 1 : size});
+        requested = part.size != 0 ? end_of(part) : offset + size;
+        largest = std::max(largest, requests.back().second.size);
         room -= (size + block - 1) / block * block;
       }
     }
@@ -129,6 +132,7 @@ bool Fill::run(std::uint64_t rows, std::uint64_t table_bytes, const std::functio
     const ByteRange within{blocks.front().offset, end_of(blocks.back()) - blocks.front().offset};
     if (!std::ranges::all_of(blocks, [copy](ByteRange range) { return copy->has(range); })) {
       copy->look(blocks);
+      copy->verify(blocks);
     }
     Ranges missing = absent_around(*copy, blocks, block, within, UINT64_MAX);
     if (missing.empty()) {

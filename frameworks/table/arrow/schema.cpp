@@ -88,8 +88,8 @@ void apply_shape(ArrowType& type) try {
     if (const auto order = tensor.find("permutation");
         order != tensor.end() && !order->is_null() &&
         !std::ranges::is_sorted(order->get<std::vector<std::uint64_t>>())) {
-      type.problem = "its tensors are transposed";
-      type.conversion = "pa.FixedShapeTensorArray.from_numpy_ndarray(c.combine_chunks().to_numpy_ndarray().copy())";
+      type.permutation = order->get<std::vector<std::uint64_t>>();
+      type.problem = "it has transposed tensors within a list or a record";
     }
   } else if (name.starts_with("datasets.features.features.Array")) {
     const auto shape = nlohmann::json::parse(field.metadata[extension_metadata]).at(0);

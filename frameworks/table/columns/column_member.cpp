@@ -36,7 +36,8 @@ bool widen(Field& type, const Field& other) {
     type.metadata.clear();
   }
   type.is_nullable |= other.is_nullable;
-  if (type.dtype != other.dtype || type.children.size() != other.children.size()) {
+  if (type.sparse_columns() != other.sparse_columns() || type.dtype != other.dtype ||
+      type.children.size() != other.children.size()) {
     return false;
   }
   for (std::size_t i = 0; i < type.children.size(); ++i) {
@@ -58,7 +59,7 @@ void map_leaves(const Field& wide, const Field& own, std::size_t first, std::vec
 
 /// Each has the names of the records' fields that lead to it, and its type without those records.
 std::vector<Field> leaves_of(const Field& field) {
-  if (field.children.empty() || field.format == "+m") {
+  if (field.children.empty() || field.format == "+m" || field.sparse_columns()) {
     return {field};
   }
   std::vector<Field> leaves;
@@ -110,6 +111,12 @@ std::vector<WantedColumn> wanted_columns(std::span<const Field> columns, Locatio
 
 Member member_of(Column column, Use use, const CommonLength& common_length) {
   Member member{column.field.name, "V0", {column.rows}};
+  if (const auto columns = column.field.sparse_columns()) {
+    member.dtype = column.field.children.front().children.back().dtype;
+    member.shape.push_back(*columns);
+    member.column = std::move(column);
+    return member;
+  }
   const Field* field = &column.field;
   for (std::size_t depth = 0; is_list(*field) && field->format != "+m"; field = field->children.data(), ++depth) {
     member.shape.insert(member.shape.end(), field->shape.begin(), field->shape.end());
@@ -135,6 +142,14 @@ Member member_of(Column column, Use use, const CommonLength& common_length) {
     member.ragged.reset();
   }
   member.column = std::move(column);
+  return member;
+}
+
+Member absent_member(std::string name, std::uint64_t rows) {
+  Column column{Field::binary("Z"), rows, true, {checked_array({Layout::nulls, rows})}};
+  column.field.name = std::move(name);
+  Member member = member_of(std::move(column), Use::dataset);
+  member.presence = Member::Presence::absent;
   return member;
 }
 
@@ -210,8 +225,8 @@ MemberInfo info_of(const Member& member) {
   }
   if (const auto& column = member.column) {
     info.needs_dataset = needs_dataset(member);
-    const bool says_more = info.needs_dataset || column->field.kind == Kind::binary || column->field.format == "tdD" ||
-                           column->field.format.starts_with("tt");
+    const bool says_more = info.needs_dataset || column->field.kind == Kind::binary || column->field.sparse_columns() ||
+                           column->field.format == "tdD" || column->field.format.starts_with("tt");
     info.type = says_more ? column->field.type() : info.type;
     info.has_nulls = column->has_nulls;
     if (column->within) {

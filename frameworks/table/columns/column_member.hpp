@@ -10,6 +10,9 @@ inline bool is_only_column(const Member& member) {
   return member.column && member.segments.empty() && !member.source && !member.layout;
 }
 
+/// Bytes that are null in every row.
+Member absent_member(std::string name, std::uint64_t rows);
+
 /// Whether neither kind of table can hold its rows.
 bool needs_dataset(const Member& member);
 

@@ -7,11 +7,13 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/bytes.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 #include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/columns/column_gather.hpp"
+#include "frameworks/table/columns/dense_row.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
@@ -55,6 +57,9 @@ class ColumnReader {
   ColumnReader(const Context& context, const Member& member, Column column)
       : context_(context), column_(std::move(column)), store_(context, column_.chunks), field_(column_.field) {
     const auto extents = std::span(member.shape).subspan(1);
+    if (field_.sparse_columns()) {
+      return;
+    }
     field_ = member.ragged ? Field::list(with_shape(item_of(field_), extents)) : with_shape(field_, extents);
   }
 
@@ -129,6 +134,31 @@ class ColumnRows final : public RowSource {
 
  private:
   std::shared_ptr<const ColumnReader> column_;
+};
+
+class DenseRows final : public RowSource {
+ public:
+  DenseRows(const Context& context, std::shared_ptr<const ColumnReader> column, Field field)
+      : copiers_(&context.state<io::Copiers>()), column_(std::move(column)), field_(std::move(field)) {}
+
+  void gather(const RowBatch& whole) const override {
+    for (std::size_t first = 0; first < whole.size(); first += rows_at_once) {
+      const RowBatch batch = whole.slice(first, rows_at_once);
+      const Array rows = column_->gather(batch.ids(), {});
+      copiers_->share(batch.size(), batch.row_bytes(), [&](std::size_t begin, std::size_t end) {
+        for (std::size_t i = begin; i < end; ++i) {
+          write_dense(field_, rows, i, {batch.target(i), batch.row_bytes()});
+        }
+      });
+    }
+  }
+
+  void prefetch(const RowBatch& batch) const override { column_->prefetch(batch); }
+
+ private:
+  io::Copiers* copiers_;
+  std::shared_ptr<const ColumnReader> column_;
+  Field field_;
 };
 
 /// Where each row of a ragged column starts among the values.
@@ -234,6 +264,10 @@ class ColumnValues final : public RowSource {
 
 void place_column(const Context& context, Member& member, Numbering numbering) {
   const auto column = std::make_shared<const ColumnReader>(context, member, member.column.value());
+  if (const Field& field = member.column.value().field; field.sparse_columns()) {
+    member.source = std::make_shared<DenseRows>(context, column, field);
+    return;
+  }
   if (!member.ragged) {
     member.source = std::make_shared<ColumnRows>(column);
     return;

@@ -69,6 +69,27 @@ Field Field::record(std::vector<Field> fields) {
   return {.kind = Kind::record, .format = "+s", .children = std::move(fields)};
 }
 
+Field Field::sparse_row(const DType& index, const DType& value, std::uint64_t columns) {
+  Field entry = record({of_rows(index), of_rows(value)});
+  entry.children.front().name = "index";
+  entry.children.back().name = "value";
+  Field row = list(std::move(entry), "+L");
+  row.metadata["tenon:columns"] = std::to_string(columns);
+  return row;
+}
+
+// The metadata may have come from an Arrow file.
+std::optional<std::uint64_t> Field::sparse_columns() const {
+  const auto found = metadata.find("tenon:columns");
+  if (found == metadata.end() || kind != Kind::list || children.front().kind != Kind::record) {
+    return std::nullopt;
+  }
+  const std::vector<Field>& entry = children.front().children;
+  const bool fits = entry.size() == 2 && entry.back().kind == Kind::value &&
+                    (entry.front().format == "i" || entry.front().format == "l");
+  return fits ? sdk::to_number<std::uint64_t>(found->second) : std::nullopt;
+}
+
 std::size_t Field::leaves() const {
   std::size_t count = children.empty() ? 1 : 0;
   for (const Field& child : children) {
@@ -78,6 +99,9 @@ std::size_t Field::leaves() const {
 }
 
 std::string Field::type() const {
+  if (const auto columns = sparse_columns()) {
+    return fmt::format("sparse<{}>[{}]", children.front().children.back().type(), *columns);
+  }
   std::vector<std::string> inner;
   for (const Field& child : format == "+m" ? children.front().children : children) {
     inner.push_back(kind == Kind::record ? child.name + ": " + child.type() : child.type());

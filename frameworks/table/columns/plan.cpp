@@ -9,6 +9,8 @@
 
 namespace tenon::table {
 
+constexpr std::size_t remote_jobs = 32;
+
 Store::Store(const Context& context, std::span<const std::shared_ptr<const io::Chunk>> chunks) : context_(context) {
   struct Alike {
     std::size_t executor;
@@ -33,13 +35,18 @@ Store::Store(const Context& context, std::span<const std::shared_ptr<const io::C
   }
 }
 
-Plan::Plan(const Store& store) : store_(&store), next_(store.executors_.size()), last_(store.executors_.size()) {}
+Plan::Plan(const Store& store)
+    : store_(&store), next_{decltype(Reads::by_executor)(store.executors_.size())}, last_(next_) {}
 
 void Plan::add(Reads& reads, const StoredBytes& from, std::uint64_t offset, std::span<std::byte> into) {
   if (!sdk::lies_within(from.size, offset, into.size())) {
     refuse("it is damaged: a buffer of a column is too short");
   }
   if (into.empty()) {
+    return;
+  }
+  if (from.reader) {
+    reads.by_reader[from.reader.get()].push_back({from.offset + offset, into});
     return;
   }
   if (from.chunk == nullptr) {
@@ -50,7 +57,7 @@ void Plan::add(Reads& reads, const StoredBytes& from, std::uint64_t offset, std:
     place_ = store_->places_.at(from.chunk);
     chunk_ = from.chunk;
   }
-  std::vector<io::Read>& list = reads[place_.executor];
+  std::vector<io::Read>& list = reads.by_executor[place_.executor];
   const std::uint64_t start = place_.start + from.offset;
   if (from.points.empty()) {
     list.push_back({start + offset, into});
@@ -67,14 +74,21 @@ void Plan::add(Reads& reads, const StoredBytes& from, std::uint64_t offset, std:
 }
 
 void Plan::execute(Reads& reads) const {
-  for (std::size_t i = 0; i < reads.size(); ++i) {
-    store_->executors_[i].read(reads[i]);
-    reads[i].clear();
+  for (std::size_t i = 0; i < reads.by_executor.size(); ++i) {
+    store_->executors_[i].read(reads.by_executor[i]);
+    reads.by_executor[i].clear();
+  }
+  const std::vector<std::pair<const ReadRanges*, std::vector<io::Read>>> others(
+      std::make_move_iterator(reads.by_reader.begin()), std::make_move_iterator(reads.by_reader.end()));
+  reads.by_reader.clear();
+  if (!others.empty()) {
+    sdk::Threads(store_->context_).for_each(others.size(), store_->is_local_ ? 1 : remote_jobs, [&](std::size_t i) {
+      (*others[i].first)(others[i].second);
+    });
   }
 }
 
 void Plan::run() {
-  constexpr std::size_t remote_jobs = 32;
   while (!steps_.empty()) {
     if (!jobs_.to_do.empty()) {
       std::vector<std::function<void()>> jobs;

@@ -53,7 +53,10 @@ class Plan {
   void run();
 
  private:
-  using Reads = std::vector<std::vector<io::Read>>;  // For each executor.
+  struct Reads {
+    std::vector<std::vector<io::Read>> by_executor;
+    std::map<const ReadRanges*, std::vector<io::Read>> by_reader{};
+  };
 
   void add(Reads& reads, const StoredBytes& from, std::uint64_t offset, std::span<std::byte> into);
   void execute(Reads& reads) const;

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include <tenon/table/component.hpp>
+#include <tenon/sdk/value_ranges.hpp>
 
 namespace tenon::table {
 namespace {
@@ -294,6 +294,10 @@ class Take : public std::enable_shared_from_this<Take> {
         return {array.children.front().get(), (slice.first + i) * array.width, array.width};
       case Layout::list:
         return slice_of(*array.children.front(), number(i), number(i + 1) - number(i));
+      case Layout::ranges: {
+        const ValueRange range = load_range(read + i * sizeof range);
+        return slice_of(*array.children.front(), range.begin, range.end - range.begin);
+      }
       case Layout::list_view:
         return slice_of(*array.children.front(), number(i), number(slice.count + i));
       default:

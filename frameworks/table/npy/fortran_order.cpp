@@ -6,17 +6,24 @@
 
 namespace tenon::npy {
 
+std::vector<std::uint64_t> strides_of(const Array& array) {
+  std::vector<std::uint64_t> strides = table::c_strides(array.shape, array.dtype.size());
+  for (std::size_t axis = 0; array.fortran_order && axis < strides.size(); ++axis) {
+    strides[axis] = table::bytes_in(std::span(array.shape).first(axis), array.dtype.size());
+  }
+  return strides;
+}
+
 table::Member to_member(const Array& array, const storage::Reader& file) {
+  table::Member member{"", array.dtype, array.shape};
   // With one long dimension at most, the two orders are the same bytes.
   if (!array.fortran_order || std::ranges::count_if(array.shape, [](auto extent) { return extent > 1; }) <= 1 ||
       table::bytes_in(array.shape, array.dtype.size()) == 0) {
-    return {"", array.dtype, array.shape, {{file, array.offset}}};
+    member.segments = {{file, array.offset}};
+  } else {
+    member.layout = table::strided_layout(file.chunk(), array.offset, member, strides_of(array));
   }
-  table::Grid grid{array.shape, array.shape, {}, std::vector<std::byte>(array.dtype.size()), {{0, array.offset}}};
-  for (std::uint64_t stride = array.dtype.size(); const std::uint64_t extent : array.shape) {
-    grid.strides.push_back(std::exchange(stride, stride * extent));
-  }
-  return {.name = "", .dtype = array.dtype, .shape = array.shape, .layout = table::grid_layout(file, std::move(grid))};
+  return member;
 }
 
 }  // namespace tenon::npy

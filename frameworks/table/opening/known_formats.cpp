@@ -12,7 +12,6 @@
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/table/opening/not_data.hpp"
-#include "frameworks/table/opening/open_source.hpp"
 
 namespace tenon::table {
 namespace {
@@ -115,22 +114,9 @@ std::string why_unknown(std::string_view head, std::uint64_t size) {
          "the .idx";
 }
 
-void refuse_known_directory(const Context& context, const Location& location, const Error& opening) {
-  // A service has no object for a directory, and other missing names are not worth the requests.
-  const bool is_local = location.uri.scheme == "file";
-  if (is_local ? opening.code() != Code::invalid_argument
-               : opening.code() == Code::interrupted || opening.code() == Code::timed_out ||
-                     location.uri.path.find(".zarr") == std::string::npos) {
-    return;
-  }
-  if (std::ranges::any_of(std::array{"zarr.json", ".zarray", ".zgroup"},
-                          [&](const char* name) { return is_found(context, storage::join(location.given, name)); })) {
-    refuse(needs_converting(
-        "it is a Zarr store, whose chunks cannot be read in place; of a group, name the directory of one array",
-        fmt::format("import numpy as np, zarr; np.save('converted.npy', zarr.open({}, mode='r')[:])",
-                    location.in_python())));
-  }
-  if (is_local && std::filesystem::is_directory(location.uri.path)) {
+void refuse_directory(const Location& location, const Error& opening) {
+  if (location.uri.scheme == "file" && opening.code() == Code::invalid_argument &&
+      std::filesystem::is_directory(location.uri.path)) {
     throw Error(Code::invalid_argument, "it is a directory; name a file in it, or name its parts, as in " +
                                             sdk::printable(storage::join(location.given, "part-*.npy")));
   }

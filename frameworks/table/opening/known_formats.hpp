@@ -23,7 +23,7 @@ void refuse_as_rows(const RawLayout& layout, std::string_view head, std::uint64_
 /// What can be done about a file that no component reads.
 std::string why_unknown(std::string_view head, std::uint64_t size);
 
-/// For a source that could not be opened as a file. Throws if it is a directory of a well-known kind.
-void refuse_known_directory(const Context& context, const Location& location, const Error& opening);
+/// For a source that could not be opened as a file. Throws if it is a local directory.
+void refuse_directory(const Location& location, const Error& opening);
 
 }  // namespace tenon::table

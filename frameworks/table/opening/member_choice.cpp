@@ -79,6 +79,15 @@ bool Location::wants(std::string_view name) const {
                          : std::ranges::any_of(members, [&](const std::string& it) { return is_match(it, name); });
 }
 
+std::vector<std::string> Location::names() const {
+  std::vector<std::string> all = members.empty() && !member.empty() ? std::vector{std::string(member)}
+                                                                    : std::vector(members.begin(), members.end());
+  const bool has_pattern =
+      std::ranges::any_of(all, [](const std::string& it) { return it.find('*') != std::string::npos; });
+  all.resize(has_pattern ? 0 : all.size());
+  return all;
+}
+
 bool lacks_named(std::span<const Member> members, const Location& location) {
   const auto lacks = [&](std::string_view asked) {
     return std::ranges::none_of(members, [&](const Member& it) { return is_match(asked, it.name); });

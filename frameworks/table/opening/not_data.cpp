@@ -30,7 +30,8 @@ std::string_view compressor_of(std::string_view head) {
 
 std::string why_not_data(std::string_view head) {
   if (const std::string_view compressor = compressor_of(head); !compressor.empty()) {
-    return "it is compressed with " + std::string(compressor) + "; decompress it first";
+    return "it is compressed with " + std::string(compressor) +
+           " as a whole, so no row can be reached without all before it; decompress it first";
   }
   const std::string text = lower(trim(without_bom(head.substr(0, 1024))));
   if (text.starts_with("version https://git-lfs.github.com/spec/")) {

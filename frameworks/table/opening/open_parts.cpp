@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -11,6 +12,8 @@
 #include <tenon/sdk/wait.hpp>
 #include <tenon/storage/names.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
+#include "frameworks/table/opening/choice.hpp"
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/opening/parquet_directory.hpp"
@@ -80,13 +83,46 @@ void require_members_in_sequence(std::span<const OpenSource> parts, std::string_
   }
 }
 
-/// With the files of each saved dataset or Parquet directory in its place, or nothing if there is none.
+/// The file that describes a Zarr store, or nothing.
+std::vector<std::string> zarr_metadata(const Context& context, const std::string& source) {
+  const storage::Uri uri = storage::Uri::parse(source);
+  const bool has_query = uri.scheme.starts_with("http") && uri.path.find('?') != std::string::npos;
+  for (const char* const name : {"zarr.json", ".zarray", ".zgroup"}) {
+    if (!has_query && component_for_scheme(context, uri) == nullptr && is_found(context, storage::join(source, name))) {
+      return {storage::join(source, name)};
+    }
+  }
+  return {};
+}
+
+/// Gives each part that has optional members those that only others have.
+void add_absent(std::vector<OpenSource>& parts) {
+  const auto is_optional = [](const Member& it) { return it.presence != Member::Presence::required; };
+  std::set<std::string> names;
+  for (const OpenSource& part : parts) {
+    for (const Member& member : part.members | std::views::filter(is_optional)) {
+      names.insert(member.name);
+    }
+  }
+  for (OpenSource& part : parts) {
+    for (const std::string& name : names) {
+      const auto other = std::ranges::find_if(part.members, is_optional);
+      if (other != part.members.end() && std::ranges::count(part.members, name, &Member::name) == 0) {
+        part.members.push_back(absent_member(name, other->column.value().rows));
+      }
+    }
+  }
+}
+
+/// With the files of each saved dataset, Zarr store or Parquet directory in its place, or nothing if there is none.
 std::optional<std::vector<SourceFile>> with_directories(const Context& context, std::span<const SourceFile> sources) {
   std::vector<std::vector<std::string>> saved(sources.size());
   sdk::Threads(context).for_each(sources.size(), parts_at_once, [&](std::size_t i) {
     const bool is_match = sources[i].must_be_whole && !sources[i].name.ends_with("state.json");
     saved[i] = is_match ? std::vector<std::string>() : saved_files(context, sources[i].name);
-    saved[i] = is_match || !saved[i].empty() ? saved[i] : parquet_files(context, sources[i].name);
+    for (const auto files_of : {zarr_metadata, parquet_files}) {  // A Zarr store may be too large to list.
+      saved[i] = is_match || !saved[i].empty() ? saved[i] : files_of(context, sources[i].name);
+    }
   });
   if (std::ranges::all_of(saved, std::ranges::empty)) {
     return std::nullopt;
@@ -114,7 +150,7 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
   std::vector<OpenSource> parts(files.size());
   sdk::Threads(context).for_each(parts.size(), parts_at_once, [&](std::size_t i) {
     sdk::interruption_point();
-    parts[i] = open_source(context, files[i], options, use);
+    parts[i] = open_source(context, {files[i].name, files[i].must_be_whole, true}, options, use);
   });
   OpenSource whole{.name = name_of(sources), .files = {}, .members = {}};
   // The lists of one part may happen to be equally long.
@@ -124,6 +160,8 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
   }
   if (is_for_table(use)) {
     naming(whole.name, [&] { require_members_in_sequence(parts, options.member, sources.size() > 1); });
+  } else {
+    add_absent(parts);
   }
   std::map<std::string, std::vector<Member>> by_name;
   std::vector<std::string> names;  // As the first part has them.
@@ -138,6 +176,10 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
     }
   }
   for (const std::string& name : names) {
+    if (std::ranges::all_of(by_name[name], [](const Member& it) { return it.presence == Member::Presence::absent; })) {
+      open_source(context, files.front(), {{.member = name, .format = options.format}},
+                  Use::ragged);  // It says what there is.
+    }
     whole.members.push_back(naming(whole.name, [&] {
       return is_for_table(use) ? join(context, std::move(by_name[name]), name, use)
                                : list_joined(context, name, std::move(by_name[name]), parts, use);

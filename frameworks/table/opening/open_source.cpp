@@ -9,6 +9,7 @@
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/names.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
 #include "frameworks/table/opening/choice.hpp"
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/known_formats.hpp"
@@ -30,7 +31,7 @@ std::string head_of(const storage::Reader& file) {
 storage::Reader open_file(const Context& context, const Location& location) try {
   return {context, location.given};
 } catch (const Error& error) {
-  naming(location.uri.text, [&] { refuse_known_directory(context, location, error); });
+  naming(location.uri.text, [&] { refuse_directory(location, error); });
   throw;
 }
 
@@ -39,6 +40,13 @@ void open_members(Component& component, const Location& location, OpenSource& op
   const sdk::Nesting nesting(component.name());
   opened.formats = {component.stack()};
   opened.members = component.open(location);
+  for (Member& member : opened.members) {
+    member = member.presence == Member::Presence::absent ? absent_member(member.name, member.shape.front())
+                                                         : std::move(member);
+  }
+  if (!opened.is_part) {
+    std::erase_if(opened.members, [](const Member& it) { return it.presence == Member::Presence::absent; });
+  }
   if (Location all = location; location.use != Use::listing && lacks_named(opened.members, location)) {
     all.member = {};  // The error lists those that the component has left out.
     all.members = {};
@@ -60,8 +68,8 @@ void open_by_content(const Context& context, const Location& location, std::stri
   keep_chosen(location, opened);
 } catch (const Error& error) {
   const bool is_plain = error.code() == Code::bad_format && location.layout == nullptr;
-  if (const std::string cause = is_plain ? detail::why_not_data(location.head) : ""; !cause.empty()) {
-    refuse(cause);
+  if (is_plain) {
+    location.require_data();
   }
   throw;
 }
@@ -85,7 +93,11 @@ std::string Location::file_name() const {
   return path.substr(path.rfind('/') + 1);
 }
 
-std::string Location::in_python() const { return sdk::python_string(uri.scheme == "file" ? uri.path : uri.text); }
+void Location::require_data() const {
+  if (const std::string cause = detail::why_not_data(head); !cause.empty()) {
+    refuse(cause);
+  }
+}
 
 OpenSource open_source(const Context& context, const SourceFile& source, const Asked& options, Use use) {
   Location location{.given = source.name,
@@ -96,7 +108,7 @@ OpenSource open_source(const Context& context, const SourceFile& source, const A
                     .must_be_whole = source.must_be_whole,
                     .members = options.members};
   Component* const for_scheme = component_for_scheme(context, location.uri);
-  OpenSource opened{.name = location.uri.text, .files = {}, .members = {}};
+  OpenSource opened{.name = location.uri.text, .files = {}, .members = {}, .is_part = source.is_part};
   if (for_scheme != nullptr) {
     naming(opened.name, [&] {
       require_format(*for_scheme, options.format, "its scheme");

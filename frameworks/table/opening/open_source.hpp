@@ -13,6 +13,7 @@ struct OpenSource {
   std::vector<Member> members;
   std::vector<std::string> chosen{};  ///< The names of the members that were joined into the one.
   std::set<std::string> formats{};    ///< The components that opened it, each with its layers.
+  bool is_part = false;               ///< As in `SourceFile`.
 };
 
 struct Asked : OpenOptions {
@@ -23,6 +24,7 @@ struct Asked : OpenOptions {
 struct SourceFile {
   std::string name;
   bool must_be_whole = false;  ///< As in `Location`.
+  bool is_part = false;        ///< It is one of several, so a member may be absent from it.
 };
 
 /// Unless it is for a listing or a dataset, it has exactly one member, which can be read.

@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <optional>
 
 #include <tenon/sdk/bytes.hpp>
-#include <tenon/sdk/grid.hpp>
+#include <tenon/sdk/chunked_array.hpp>
 
 namespace tenon::table {
 namespace {
@@ -21,13 +20,14 @@ struct Dimension {
 
 class GridLayout final : public io::Layout {
  public:
-  GridLayout(const storage::Reader& file, Grid grid, std::uint64_t cell_bytes)
+  GridLayout(std::shared_ptr<const io::Chunk> chunk, Grid grid, std::uint64_t cell_bytes)
       : Layout({.rows = grid.shape.front(),
                 .row_bytes = bytes_in(std::span(grid.shape).subspan(1), grid.fill.size()),
-                .is_local = file.file() != nullptr,
-                .allows_caching = file.allows_caching(),
+                .is_local = chunk->file() != nullptr,
+                .allows_caching = chunk->allows_caching(),
                 .cuts_rows = true}),
-        chunk_(file.chunk()),
+        chunk_(std::move(chunk)),
+        runs_(grid.runs),
         cell_bytes_(cell_bytes),
         is_complete_(grid.cells.size() == bytes_in(grid.cell_counts(), 1)),
         dimensions_(grid.shape.size() + 1),
@@ -75,8 +75,13 @@ class GridLayout final : public io::Layout {
 
   void add_extents(std::uint64_t first, std::uint64_t last, std::vector<io::ChunkRange>& extents) const override {
     const Dimension& rows = dimensions_.front();
-    const auto end = first_from(((last - 1) / rows.cell_extent + 1) * rows.cell_step);
-    for (auto cell = first_from(first / rows.cell_extent * rows.cell_step); cell != end; ++cell) {
+    const std::uint64_t first_cell = first / rows.cell_extent * rows.cell_step;
+    const std::uint64_t end_cell = ((last - 1) / rows.cell_extent + 1) * rows.cell_step;
+    if (runs_.cells != 0) {
+      extents.push_back(
+          {chunk_.get(), offset_of(first_cell).value_or(0), offset_of(end_cell - 1).value_or(0) + cell_bytes_});
+    }
+    for (auto cell = first_from(first_cell), end = first_from(end_cell); cell != end; ++cell) {
       extents.push_back({chunk_.get(), cell->offset, cell->offset + cell_bytes_});
     }
   }
@@ -197,12 +202,8 @@ class GridLayout final : public io::Layout {
 
     void fill(std::byte* target, std::size_t size) const {
       const auto element = std::span(grid_->fill_).subspan(box_.back().first, counts_.back());
-      io::for_each_repeat(axes_, [&](std::uint64_t /*stored*/, std::uint64_t offset) {
-        sdk::copy_bytes(element, {target + offset, size});
-        for (std::size_t done = element.size(); done < size; done *= 2) {
-          std::memcpy(target + offset + done, target + offset, std::min(done, size - done));
-        }
-      });
+      io::for_each_repeat(
+          axes_, [&](std::uint64_t /*stored*/, std::uint64_t offset) { fill_with(element, {target + offset, size}); });
     }
 
     const GridLayout* grid_;
@@ -220,6 +221,9 @@ class GridLayout final : public io::Layout {
   }
 
   [[nodiscard]] std::optional<std::uint64_t> offset_of(std::uint64_t cell) const {
+    if (runs_.cells != 0) {
+      return cell / runs_.cells * runs_.step + cell % runs_.cells * cell_bytes_;
+    }
     if (is_complete_) {
       return cells_[cell].offset;
     }
@@ -228,6 +232,7 @@ class GridLayout final : public io::Layout {
   }
 
   std::shared_ptr<const io::Chunk> chunk_;
+  Grid::Runs runs_;
   std::uint64_t cell_bytes_;
   bool is_complete_;
   std::vector<Dimension> dimensions_;   // The array's, and then the bytes of an element.
@@ -251,18 +256,48 @@ std::uint64_t cell_bytes_of(const Grid& grid) {
 
 }  // namespace
 
-std::shared_ptr<const io::Layout> grid_layout(const storage::Reader& file, Grid grid) {
+std::shared_ptr<const io::Layout> grid_layout(std::shared_ptr<const io::Chunk> chunk, Grid grid) {
   const std::uint64_t cell_bytes = cell_bytes_of(grid);
   const std::uint64_t count = bytes_in(grid.cell_counts(), 1);
   for (std::uint64_t least = 0; const auto& [number, offset] : grid.cells) {
     if (number < std::exchange(least, number + 1) || number >= count) {
       refuse("it is damaged: the chunks of an array are out of order, or lie outside it");
     }
-    if (!sdk::lies_within(file.size(), offset, cell_bytes)) {
+    if (!sdk::lies_within(chunk->size(), offset, cell_bytes)) {
       refuse("it is truncated: a chunk lies past its end");
     }
   }
-  return std::make_shared<GridLayout>(file, std::move(grid), cell_bytes);
+  return std::make_shared<GridLayout>(std::move(chunk), std::move(grid), cell_bytes);
+}
+
+std::vector<std::uint64_t> c_strides(std::span<const std::uint64_t> shape, std::uint64_t element_bytes) {
+  std::vector<std::uint64_t> strides;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    strides.push_back(bytes_in(shape.subspan(axis + 1), element_bytes));
+  }
+  return strides;
+}
+
+// The stride of an axis of length 1 means nothing.
+std::shared_ptr<const io::Layout> strided_layout(std::shared_ptr<const io::Chunk> chunk, std::uint64_t offset,
+                                                 const Member& array, std::vector<std::uint64_t> strides) {
+  const std::vector<std::uint64_t>& shape = array.shape;
+  const std::vector<std::uint64_t> plain = c_strides(shape, array.dtype.size());
+  const bool is_empty = bytes_in(shape, array.dtype.size()) == 0;
+  strides.resize(is_empty ? 0 : strides.size());
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    strides.resize(std::max(strides.size(), axis + 1), plain[axis]);
+    strides[axis] = shape[axis] == 1 ? plain[axis] : strides[axis];
+  }
+  if (strides.front() < plain.front() || !std::equal(plain.begin() + 1, plain.end(), strides.begin() + 1)) {
+    return grid_layout(std::move(chunk),
+                       {shape, shape, std::move(strides), std::vector<std::byte>(array.dtype.size()), {{0, offset}}});
+  }
+  const io::Rows rows{is_empty ? 0 : offset, plain.front(), shape.front(), strides.front()};
+  if (rows.end() > chunk->size()) {
+    refuse("it is truncated or damaged: an array passes the end of its bytes");
+  }
+  return io::plain_layout({{std::move(chunk), rows}}, rows.bytes);
 }
 
 }  // namespace tenon::table

@@ -62,6 +62,14 @@ StoredRows::StoredRows(const Context& context, std::shared_ptr<const io::Layout>
       reads_(&context.counter("storage.reads")),
       bytes_read_(&context.counter("storage.bytes_read")) {}
 
+// What is decoded from a local file is in the page cache already.
+bool StoredRows::allows_row_cache() const {
+  const io::Layout& layout = executor_.layout();
+  const bool has_bytes = layout.traits.rows != 0 && layout.traits.row_bytes != 0;
+  const io::Chunk* const first = layout.traits.allows_caching && has_bytes ? layout.find(0).chunk : nullptr;
+  return layout.traits.allows_caching && (first == nullptr || !first->service()->is_local);
+}
+
 void StoredRows::gather_columns(const RowBatch& batch, std::uint64_t offset) const {
   executor_.gather(batch, offset);
   ++*reads_;

@@ -27,7 +27,7 @@ class StoredRows final : public RowSource {
   }
   /// As `io::Executor::read`.
   void read_columns(std::span<const io::Read> ranges, io::Columns columns) const;
-  [[nodiscard]] bool allows_row_cache() const override { return executor_.layout().traits.allows_caching; }
+  [[nodiscard]] bool allows_row_cache() const override;
   [[nodiscard]] std::vector<std::uint64_t> part_starts() const override { return executor_.layout().part_starts(); }
   void require_unchanged(const RowBatch& batch) const override { executor_.require_unchanged(batch); }
   void prefetch(const RowBatch& batch) const override { executor_.prefetch(batch); }

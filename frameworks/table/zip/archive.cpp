@@ -1,6 +1,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <exception>
@@ -8,8 +9,11 @@
 
 #include <fmt/core.h>
 
+#include <tenon/codec/pipeline.hpp>
+#include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/text.hpp>
 #include <tenon/sdk/zip.hpp>
+#include <tenon/storage/decoded_chunk.hpp>
 #include <tenon/table/component.hpp>
 
 namespace tenon::table {
@@ -103,6 +107,35 @@ void refuse_several_archives(HeaderReader& file) {
   }
 }
 
+class Unpacked final : public storage::DecodedChunk {
+ public:
+  Unpacked(const Context& context, storage::Reader file, ZipArchive::Entry entry, std::uint64_t offset)
+      : DecodedChunk(context, std::move(file), fmt::format("entry {}", entry.index), entry.size),
+        entry_(std::move(entry)),
+        offset_(offset),
+        decoder_(&context.select<codec::Component>("gzip")) {}
+
+ private:
+  [[nodiscard]] io::ByteRange slot_at(std::uint64_t /*offset*/) const override { return {0, size()}; }
+
+  // In gzip's wrapper, the codec verifies the checksum too.
+  [[nodiscard]] Bytes decode(io::ByteRange /*slot*/) const override {
+    constexpr std::array<std::uint8_t, 10> header{0x1F, 0x8B, 8};
+    const std::array trailer{entry_.crc, static_cast<std::uint32_t>(entry_.size)};
+    Bytes stored(sizeof header + entry_.stored_size + sizeof trailer);
+    sdk::copy_bytes(std::as_bytes(std::span(header)), stored);
+    sdk::copy_bytes(std::as_bytes(std::span(trailer)), std::span(stored).last(sizeof trailer));
+    read_source(std::array{io::Read{offset_, std::span(stored).subspan(sizeof header, entry_.stored_size)}});
+    Bytes bytes(entry_.size);
+    decoder_->decode_exactly({"gzip", stored}, bytes);
+    return bytes;
+  }
+
+  ZipArchive::Entry entry_;
+  std::uint64_t offset_;
+  const codec::Component* decoder_;
+};
+
 }  // namespace
 
 ZipArchive::ZipArchive(HeaderReader file) : state_(std::make_unique<State>(std::move(file))) {
@@ -117,9 +150,10 @@ ZipArchive::ZipArchive(HeaderReader file) : state_(std::make_unique<State>(std::
     it.fail("its zip directory", &error);
   }
   for (zip_stat_t found; zip_stat_index(it.archive.get(), it.entries.size(), 0, &found) == 0;) {
-    it.entries.push_back(
-        {found.name, found.index, found.size,
-         found.comp_method == ZIP_CM_STORE && found.encryption_method == ZIP_EM_NONE && found.comp_size == found.size});
+    const bool is_open = found.encryption_method == ZIP_EM_NONE;
+    it.entries.push_back({found.name, found.index, found.size,
+                          is_open && found.comp_method == ZIP_CM_STORE && found.comp_size == found.size,
+                          is_open && found.comp_method == ZIP_CM_DEFLATE, found.comp_size, found.crc});
   }
 }
 
@@ -154,14 +188,29 @@ std::uint64_t ZipArchive::offset_of(const Entry& entry) {
   state_->first_seek.reset();
   read(entry, 1);
   const std::uint64_t header = state_->first_seek.value_or(0);
-  const std::uint64_t data = state_->position - 1;
   const std::string_view name = zip_get_name(state_->archive.get(), entry.index, ZIP_FL_ENC_RAW);
   HeaderReader& file = state_->file;
+  const std::uint64_t data = header + name_at + name.size() + file.number<std::uint16_t>(header + name_at - 2);
   if (file.read(header, 4) != "PK\3\4" || file.read(header + name_at, name.size()) != name ||
-      data != header + name_at + name.size() + file.number<std::uint16_t>(header + name_at - 2)) {
+      (entry.is_stored && data != state_->position - 1) ||
+      !sdk::lies_within(file.file().size(), data, entry.stored_size)) {
     refuse(fmt::format("it is damaged: {} is not where the zip directory says", sdk::quote(entry.name)));
   }
   return data;
+}
+
+std::string ZipArchive::obstacle(const Context& context, const Entry& entry) {
+  if (!entry.is_deflated) {
+    return "it is encrypted, or compressed with another method than deflate";
+  }
+  return std::max(entry.size, entry.stored_size) <= codec::max_chunk_bytes
+             ? lacking_codec(context, "gzip")
+             : fmt::format("it is compressed as one stream of {}, and the limit is {}", sdk::size_text(entry.size),
+                           sdk::size_text(codec::max_chunk_bytes));
+}
+
+std::shared_ptr<const io::Chunk> ZipArchive::unpacked(const Context& context, const Entry& entry) {
+  return std::make_shared<Unpacked>(context, state_->file.file(), entry, offset_of(entry));
 }
 
 }  // namespace tenon::table

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import decimal
 import functools
+import importlib
 import math
 from typing import Any
 
@@ -101,6 +102,13 @@ class Array:
         values = self._buffer(2, int(offsets[-1])) if self._format in _TEXTS else self.child().to_array(value_shape)
         return Ragged(offsets, values, self._mask())
 
+    def to_sparse(self, columns: int) -> Any:
+        indices, values = (self.child().child(it)._numbers() for it in range(2))
+        if len(indices) and indices.view(f"u{indices.itemsize}").max() >= columns:  # SciPy would trust them.
+            raise BadFormatError("a sparse matrix is damaged: an index lies outside its shape")
+        offsets = self._offsets().astype(indices.dtype if len(indices) < 2**31 else np.int64)
+        return importlib.import_module("scipy.sparse").csr_array((values, indices, offsets), (self.length, columns))
+
     def to_list(self) -> list[Any]:
         if self._format == "n":
             return [None] * self.length
@@ -147,6 +155,8 @@ class Array:
 
 def rows_of(values: Any) -> list[Any]:
     """A member of a batch, row by row. A row that is all null is None."""
+    if hasattr(values, "toarray"):  # PyTorch cannot collate sparse rows.
+        return list(values.toarray())
     if not isinstance(values, np.ndarray) or not hasattr(values, "mask"):
         return list(values)
     mask = np.ma.getmaskarray(values).reshape(len(values), math.prod(values.shape[1:]))  # type: ignore[no-untyped-call]

@@ -25,9 +25,10 @@ class Schema(NamedTuple):
 
 
 class Batch(Mapping[str, Any]):
-    """Each member's rows by its name: an array, a `Ragged` or a list. pyarrow, Polars and DuckDB take it as it is.
+    """Each member's rows by its name: an array, a `Ragged`, a `csr_array` or a list.
 
-    A member is converted when it is first asked for. It pickles as a plain dict.
+    pyarrow, Polars and DuckDB take it as it is. A member is converted when it is first asked for.
+    It pickles as a plain dict.
     """
 
     def __init__(self, handle: Handle, schema: Schema) -> None:
@@ -54,8 +55,10 @@ class Batch(Mapping[str, Any]):
             why = self._schema.left_out.get(name) or f"the members are {', '.join(map(repr, self))}"
             raise KeyError(f"{name!r}: {why}")
         member, array = self._schema.members[name], self._record().child(self._schema.positions[name])
-        if member.needs_dataset or array.is_bytes():
-            values: Any = array.to_list()
+        if member.is_sparse:
+            values: Any = array.to_sparse(member.shape[1] or 0)
+        elif member.needs_dataset or array.is_bytes():
+            values = array.to_list()
         elif member.shape[1:2] == (None,):
             values = array.to_ragged(member.shape[2:])
         else:

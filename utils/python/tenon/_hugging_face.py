@@ -143,8 +143,7 @@ def find_column(dataset: Any, member: str | None) -> Column:
 
 
 def explained(error: BadFormatError) -> Error:
-    """The library's line of Python would convert the whole file, and not the dataset's own rows."""
-    cause = re.sub(r"^/proc/self/fd/\d+", IN_MEMORY, str(error).partition(". In Python, this converts it")[0])
+    cause = re.sub(r"^/proc/self/fd/\d+", IN_MEMORY, str(error))
     advice = "If only rows that the Dataset has dropped are at fault, call its flatten_indices() first"
     return make_error(error.code, error.native_code, error.component, f"{cause}. {advice}")
 

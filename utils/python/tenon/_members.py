@@ -28,6 +28,11 @@ class Member:
     has_nulls: bool = False
     needs_dataset: bool = False
 
+    @property
+    def is_sparse(self) -> bool:
+        """A `Table` gives its rows with their zeros, and a `Dataset` as a `scipy.sparse.csr_array`."""
+        return self.type.startswith("sparse<")
+
 
 def to_member(it: native.MemberStruct) -> Member:
     name, *texts = native.texts(it, "name", "type_name", "problem", "type")

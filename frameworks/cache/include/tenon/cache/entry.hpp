@@ -51,6 +51,9 @@ class TENON_API Entry {
   void look(std::span<const Blocks> blocks) const;
   /// Throws `Code::changed` if the file has been removed or cut short, as do `look` and `claim`.
   void require_intact() const { (void)open(); }
+  /// For an entry whose bytes have turned out to be stale. It removes the file, and then throws as `require_intact`
+  /// does.
+  [[noreturn]] void discard() const;
   /// Marks it as used now.
   void touch() const;
   /// All of it. It must have every block.

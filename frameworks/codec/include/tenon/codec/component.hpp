@@ -22,6 +22,8 @@ struct SeekPoint {
 struct Encoded {
   std::string_view codec;  ///< The key that the component was selected by.
   std::span<const std::byte> bytes;
+  std::span<const unsigned> parameters{};  ///< An HDF5 filter's own values. For `shuffle`, the size of an element.
+  std::string_view configuration{};        ///< A Zarr codec's, as JSON.
 };
 
 /// Its declaration's `keys` are the names of the codecs that it serves. Several components may serve one name.

@@ -90,6 +90,10 @@ class TENON_API Copy : public Chunk {
   [[nodiscard]] virtual bool has(ByteRange range) const = 0;
   /// Finds out what others have added in and near these ranges, which rise.
   virtual void look(std::span<const ByteRange> ranges) const = 0;
+  /// After a look at ranges that are about to be read. Some blocks count only once this has found them to be current.
+  virtual void verify(std::span<const ByteRange> ranges) const = 0;
+  /// The blocks that can only be fetched together with the one at `offset`. Empty if any range can be fetched.
+  [[nodiscard]] virtual ByteRange part_at(std::uint64_t offset) const = 0;
   /// Then it only holds on to the disk's room.
   [[nodiscard]] virtual bool was_evicted() const = 0;
   /// How many bytes the whole cache may hold.

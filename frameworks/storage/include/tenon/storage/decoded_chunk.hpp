@@ -7,6 +7,26 @@
 
 namespace tenon::storage {
 
+/// Decoded bytes that stay in memory until the context needs their room for later ones. Thread-safe.
+class TENON_API RecentParts {
+ public:
+  using Bytes = std::vector<std::byte>;
+
+  explicit RecentParts(Context context);
+  RecentParts(const RecentParts&) = delete;
+  RecentParts& operator=(const RecentParts&) = delete;
+  ~RecentParts();
+
+  /// What `make` gives, unless that is still there under `key`.
+  std::shared_ptr<const Bytes> get(std::uint64_t key, const std::function<Bytes()>& make) const;
+  /// Calls `body` for each of 0..count-1, on the threads that decode parts of `file`.
+  void for_each(const Reader& file, std::size_t count, const std::function<void(std::size_t)>& body) const;
+
+ private:
+  Context context_;
+  std::size_t number_;
+};
+
 /// Each part has a slot of its own among this chunk's bytes, which it need not fill. A part is decoded when its slot is
 /// first read, and kept in the node's cache. Without room there, the context keeps the last few in memory. Make it with
 /// `std::make_shared`.
@@ -45,6 +65,12 @@ class TENON_API DecodedChunk : public io::Chunk, public std::enable_shared_from_
   [[nodiscard]] virtual io::ByteRange slot_at(std::uint64_t offset) const = 0;
   /// At least one byte, and no more than the slot has.
   [[nodiscard]] virtual Bytes decode(io::ByteRange slot) const = 0;
+
+  /// Whether the parts come from other objects than the source, which may change by themselves. The last bytes of each
+  /// slot are then not the part's, but hold its `stamp_of`. A process compares that before it first uses a kept part.
+  [[nodiscard]] virtual bool has_stamps() const { return false; }
+  /// It differs between versions of a part, and never changes for one chunk.
+  [[nodiscard]] virtual std::uint64_t stamp_of(io::ByteRange /*slot*/) const { return 0; }
 
  private:
   class State;

@@ -22,10 +22,10 @@ struct ArrowType {
   ArrowPlace place{};  ///< What comes before it. Within a dictionary's values, that counts from 0 again.
   /// Those of a list or a record, a dictionary's values, or the ends of runs and then their values.
   std::vector<ArrowType> children{};
-  std::size_t buffers = 0;      ///< Its own, without the texts of a view.
-  std::int64_t dictionary = 0;  ///< Its id.
-  std::string problem{};        ///< Only the cause.
-  std::string conversion{};  ///< A Python expression that makes a readable column of the column `c`, if there is one.
+  std::size_t buffers = 0;                   ///< Its own, without the texts of a view.
+  std::int64_t dictionary = 0;               ///< Its id.
+  std::string problem{};                     ///< Only the cause.
+  std::vector<std::uint64_t> permutation{};  ///< Of tensors whose axes are stored in another order than they have.
 };
 
 struct ArrowColumns {

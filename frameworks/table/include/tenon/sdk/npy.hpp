@@ -29,6 +29,9 @@ using ReadBytes = std::function<std::string(std::uint64_t offset, std::size_t si
 /// Also checks that the file holds all the data. Throws `Code::bad_format` with the cause.
 TENON_API Array read_header(std::uint64_t file_size, const ReadBytes& read);
 
+/// In bytes.
+TENON_API std::vector<std::uint64_t> strides_of(const Array& array);
+
 /// One in Fortran order gets a layout in place of segments.
 TENON_API table::Member to_member(const Array& array, const storage::Reader& file);
 

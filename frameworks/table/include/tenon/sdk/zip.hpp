@@ -17,8 +17,11 @@ class TENON_API ZipArchive {
   struct Entry {
     std::string name;
     std::uint64_t index = 0;
-    std::uint64_t size = 0;  ///< When it is unpacked.
-    bool is_stored = false;  ///< Neither compressed nor encrypted.
+    std::uint64_t size = 0;    ///< When it is unpacked.
+    bool is_stored = false;    ///< Neither compressed nor encrypted.
+    bool is_deflated = false;  ///< And not encrypted.
+    std::uint64_t stored_size = 0;
+    std::uint32_t crc = 0;
   };
 
   /// Reads the directory.
@@ -32,8 +35,13 @@ class TENON_API ZipArchive {
   [[nodiscard]] const Entry* find(const std::string& name) const;
   /// The first `size` bytes of an entry, unpacked.
   std::string read(const Entry& entry, std::uint64_t size);
-  /// Where a stored entry's bytes start in the file.
+  /// Where the bytes of a stored or deflated entry start in the file.
   std::uint64_t offset_of(const Entry& entry);
+
+  /// Why `unpacked` cannot give that entry, or nothing.
+  [[nodiscard]] static std::string obstacle(const Context& context, const Entry& entry);
+  /// A deflated entry, which is unpacked whole when it is first read, and kept in the node's cache.
+  std::shared_ptr<const io::Chunk> unpacked(const Context& context, const Entry& entry);
 
  private:
   struct State;

@@ -12,6 +12,9 @@
 
 namespace tenon::table {
 
+/// Reads ranges of some bytes. There is at least one, and none is empty. Any number of threads call it at once.
+using ReadRanges = std::function<void(std::span<const io::Read>)>;
+
 /// One buffer of a stored array.
 struct StoredBytes {
   const io::Chunk* chunk = nullptr;  ///< One of the column's `chunks`.
@@ -20,6 +23,7 @@ struct StoredBytes {
   const std::byte* memory = nullptr;  ///< In place of the chunk.
   /// If there are any, the buffer lies in pieces. They rise from 0, and their `stored` counts from `offset`.
   std::span<const codec::SeekPoint> points{};
+  std::shared_ptr<const ReadRanges> reader{};  ///< In place of the chunk, for bytes that are worked out.
 };
 
 struct StoredArray;
@@ -65,6 +69,7 @@ struct StoredArray {
     record,      ///< Where the column's type has no record, it stands for its only child.
     dictionary,  ///< `data` has positions in the child, of `width` bytes.
     parts,
+    ranges,  ///< `data` has a `ValueRange` of the child for each item, so `width` is 16.
   };
 
   Layout layout = Layout::nulls;

@@ -80,10 +80,15 @@ struct Member {
   std::vector<std::uint64_t> shape;  ///< The number of rows comes first.
   std::vector<Segment> segments{};
   std::shared_ptr<const RowSource> source{};
-  std::string problem{};           ///< Instead of those: why it cannot be read in place, and how to convert it.
+  std::string problem{};           ///< Instead of those: why it cannot be read.
   std::optional<Ragged> ragged{};  ///< With it, the rest describes the values, which are then the array's rows.
   std::shared_ptr<const io::Layout> layout{};  ///< For rows that are stored in pieces, as `grid_layout` describes.
   std::optional<Column> column{};              ///< See `member_of`. Beside one of the others, it is for a `Dataset`.
+
+  /// For formats whose files need not all have the same columns. A file that lacks an `optional` one has nulls there.
+  /// It says that it lacks one that is asked for by name with an `absent` member, which needs only its name and rows.
+  enum class Presence : std::uint8_t { required, optional, absent };
+  Presence presence = Presence::required;
 };
 
 enum class Use {
@@ -109,13 +114,17 @@ struct TENON_API Location {
 
   /// A component may leave out the members that are not wanted, if that saves work.
   [[nodiscard]] bool wants(std::string_view name) const;
+  /// The members that are asked for by their whole names. Empty if all are wanted, or if a pattern is among them.
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// Whether the user has named no member.
+  [[nodiscard]] bool wants_all() const { return member.empty() && members.empty(); }
   /// Without its directory.
   [[nodiscard]] std::string file_name() const;
   /// The file `name` beside this one, which may be one of thousands. A name that would lead elsewhere throws, and so
   /// does a file that only stands in for the data, such as a Git LFS pointer.
   [[nodiscard]] storage::Reader open_sibling(const Context& context, std::string_view name) const;
-  /// The path or URI as a Python string, for `needs_converting`.
-  [[nodiscard]] std::string in_python() const;
+  /// For a format that has no signature. It throws if the file is plainly something else, such as a gzip file.
+  void require_data() const;
 };
 
 /// Its declaration's `keys` say which sources it gets, so that no other source loads it. They are tried in this order:
@@ -147,11 +156,6 @@ class TENON_API Component : public tenon::Component {
 
 /// For a file that is damaged or cannot be read.
 [[noreturn]] inline void refuse(const std::string& cause) { throw Error(Code::bad_format, cause); }
-
-/// For `refuse` or a `problem`: the cause, and then a line of Python that writes a file which can be read.
-inline std::string needs_converting(const std::string& cause, const std::string& python) {
-  return cause + ". In Python, this converts it: " + python;
-}
 
 /// For a `problem`: why this node cannot decode that codec, or nothing if it can.
 TENON_API std::string lacking_codec(const Context& context, std::string_view codec);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,12 @@ struct TENON_API Field {
   static Field fixed_list(Field item, std::uint64_t length);
   static Field record(std::vector<Field> fields);
 
+  /// A row of a sparse matrix is a list of records of an `index` and a `value`. The metadata "tenon:columns" has the
+  /// width of the matrix.
+  static Field sparse_row(const DType& index, const DType& value, std::uint64_t columns);
+
+  /// Nothing unless it is a sparse row.
+  [[nodiscard]] std::optional<std::uint64_t> sparse_columns() const;
   /// How many fields below it have no children, or 1 if it has none itself.
   [[nodiscard]] std::size_t leaves() const;
   /// For people, such as "list<struct<role: string, content: string>>".
