@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import chunked
 import epochs
 import formats
 import gather
@@ -19,7 +20,7 @@ import sweep
 import training
 
 SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
-                              epochs, loading, parquet, startup, scale)]
+                              epochs, loading, parquet, chunked, startup, scale)]
 
 
 def main() -> None:

@@ -21,20 +21,24 @@ struct Target {
 
 [[gnu::weak]] Target arrow_file();  // It is built only with FlatBuffers.
 Target id_list();
+Target lines_file();
 Target manifest();
 Target megatron_index();
 Target npy_header();
 Target param_file();
 [[gnu::weak]] Target parquet_file();  // It is built only with Thrift.
 Target safetensors_header();
+Target tar_file();
 Target torch_pickle();
+Target torch_stream();
 Target uri();
 Target wire();
+Target zarr_store();
 
 inline std::vector<Target> targets() {
-  std::vector all{id_list(),      manifest(),   megatron_index(),
-                  npy_header(),   param_file(), safetensors_header(),
-                  torch_pickle(), uri(),        wire()};
+  std::vector all{id_list(),      manifest(), megatron_index(), npy_header(), param_file(), safetensors_header(),
+                  torch_pickle(), uri(),      wire(),           lines_file(), tar_file(),   torch_stream(),
+                  zarr_store()};
   for (const auto optional : {arrow_file, parquet_file}) {
     if (optional != nullptr) {
       all.push_back(optional());

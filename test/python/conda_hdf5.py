@@ -30,8 +30,10 @@ def test_filters(name, seed):
     shape = (draw.randint(50, 900), *(draw.randint(1, 17) for _ in range(draw.randint(0, 2))))
     values = np.random.default_rng(seed).integers(0, draw.choice([3, 2**62]), shape).astype(["u1", "i2", ">f4", "i8"][seed])
     chunks = tuple(draw.choice([it, draw.randint(1, it)]) for it in shape)
+    if name in ("blosc", "bzip2"):  # Their plugins crash on a chunk that they cannot shorten.
+        values, chunks = np.ones_like(values) * (values % 50 == 0), (shape[0] // 2 + 300, *shape[1:])
     with h5py.File("a.h5", "w", userblock_size=draw.choice([0, 512])) as file:
-        data = file.create_dataset("x", shape, values.dtype, chunks=chunks, fillvalue=9, **FILTERS[name])
+        data = file.create_dataset("x", shape, values.dtype, chunks=chunks, maxshape=(None, *shape[1:]), fillvalue=9, **FILTERS[name])
         data[seed * 10 :] = values[seed * 10 :]
     require_rows("a.h5", h5py.File("a.h5")["x"][:])
 
@@ -64,8 +66,10 @@ def test_compact_and_unwritten_datasets():
         creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         creation.set_layout(h5py.h5d.COMPACT)
         file.create_dataset("compact", data=ROWS[:9], dcpl=creation)
+        file.create_dataset("words", data=["é", "", "b"], dcpl=creation)
         file.create_dataset("unwritten", (9, 2), "i2", fillvalue=-3)
     require_rows("a.h5", ROWS[:9], member="compact")
+    assert tenon.Dataset("a.h5", members=["words"])[[2, 1, 0]]["words"] == ["b", "", "é"]
     require_rows("a.h5", np.full((9, 2), -3, "i2"), member="unwritten")
 
 

@@ -160,7 +160,7 @@ def test_damage_names_the_chunk_and_spares_the_others():
 
 
 @pytest.mark.parametrize(("change", "cause"), [
-    ({"chunks": [2**31, 40]}, "limit is 4 GiB"), ({"compressor": {"id": "zfpy"}}, "needs the codec zfpy"),
+    ({"chunks": [2**31, 40]}, "limit is 4.0 GiB"), ({"compressor": {"id": "zfpy"}}, "needs the codec zfpy"),
     ({"chunks": [0, 40]}, "do not fit its shape"), ({"dtype": "|O"}, "which Tenon lacks"), ({"shape": [-1]}, "damaged"),
 ])
 def test_what_is_refused_says_why(change, cause):

@@ -48,8 +48,8 @@ def expected(directory, monkeypatch):
     return pickle.loads(Path("expected.pickle").read_bytes())
 
 
-def originals(cases):
-    return [(file, member, it) for (file, member), it in cases.items() if not file.startswith("converted ")]
+def flattened(cases):
+    return [(file, member, it) for (file, member), it in cases.items()]
 
 
 def ids_for(table):
@@ -85,9 +85,9 @@ def require_ragged(table, wanted):
 @pytest.mark.parametrize("parameters", [{}, {"io_base_mmap": "off"}], ids=["mapped", "read"])
 def test_rows_are_those_that_the_library_reads(expected, parameters):
     context = tenon.Context(parameters)
-    for file, member, wanted in originals(expected["dense"]):
+    for file, member, wanted in flattened(expected["dense"]):
         require_dense(file, member, wanted, context)
-    for file, member, wanted in originals(expected["ragged"]):
+    for file, member, wanted in flattened(expected["ragged"]):
         require_ragged(tenon.RaggedTable(file, context, member=member, **CSR.get(file, {})), wanted)
     assert not os.path.exists("executed")
 
@@ -145,8 +145,8 @@ def test_a_worker_that_is_forked_during_an_hdf5_open_opens_its_own(expected):
 
 
 def test_members_have_the_shapes_that_tables_get(expected):
-    listed = {file: tenon.members(file) for file, _, _ in originals(expected["dense"])}
-    for file, member, (type_name, shape, _) in originals(expected["dense"]):
+    listed = {file: tenon.members(file) for file, _, _ in flattened(expected["dense"])}
+    for file, member, (type_name, shape, _) in flattened(expected["dense"]):
         found = listed[file][member.lstrip("/")]
         assert (found.shape, found.problem) == (shape, "") and type_name in (None, found.type_name)
     assert listed["stream"]["pairs"].shape == (103, None, 2) and listed["part*.arrow"]["x"].shape == (3, None)
@@ -155,19 +155,10 @@ def test_members_have_the_shapes_that_tables_get(expected):
     assert "(7500, ragged)" in subprocess.check_output([TOOL, "describe", *Path("dataset").glob("*.arrow")], text=True)
 
 
-def test_what_cannot_be_read_in_place_says_why_and_its_line_converts_it(expected, tmp_path):
-    script, converted = ["import os"], []
-    for file, member, (cause, can_convert) in originals(expected["refused"]):
-        with pytest.raises(ValueError, match=f"^{re.escape(os.path.abspath(file))}: .*{cause}") as caught:
+def test_what_cannot_be_read_says_why(expected):
+    for file, member, cause in flattened(expected["refused"]):
+        with pytest.raises(ValueError, match=f"^{re.escape(os.path.abspath(file))}: .*{cause}"):
             tenon.Table(os.path.abspath(file), member=member)
-        if can_convert:
-            (place := tmp_path / str(len(converted))).mkdir()
-            script += [f"os.chdir({str(place)!r})", str(caught.value).split("this converts it: ")[1]]
-            converted.append((place, member, expected["dense"]["converted " + file, member]))
-    conda(tmp_path, "-c", "\n".join(script))
-    for place, member, wanted in converted:
-        (file,) = place.iterdir()
-        require_dense(file, member, wanted)
 
 
 @pytest.mark.parametrize("options", [{}, {"preload": True}], ids=["from the file", "preloaded"])

@@ -2,7 +2,7 @@
 
 `expected.pickle` says, by file and member, what those libraries read back, in types that any Python can load:
 "dense" has (type name, shape, bytes), "ragged" has (type name, a value's shape, each row's bytes), and "refused" has
-the cause, and whether a line converts the member. "dtypes" has some types in full.
+the cause. "dtypes" has some types in full.
 """
 
 import collections
@@ -44,11 +44,8 @@ def ragged(file, member, rows, dtype, value_shape=()):
     RAGGED[file, member] = dtype, value_shape, [np.array(row, dtype).tobytes() for row in rows]
 
 
-def refused(file, member, cause, converted=None):
-    """`converted` is what the error's line must give."""
-    REFUSED[file, member] = cause, converted is not None
-    if converted is not None:
-        dense("converted " + file, member, converted)
+def refused(file, member, cause):
+    REFUSED[file, member] = cause
 
 
 def write_npz():
@@ -59,7 +56,7 @@ def write_npz():
         dense("a.npz", name, np.load("a.npz")[name])
     refused("a.npz", "objects", "object array")
     np.savez_compressed("packed.npz", x=arrays["x"])
-    refused("packed.npz", "x", "it is compressed", arrays["x"])
+    dense("packed.npz", "x", arrays["x"])
     # From this size, offsets and the directory take the ZIP64 form.
     limit, zipfile.ZIP64_LIMIT = zipfile.ZIP64_LIMIT, 100
     with open("zip64", "wb") as file:
@@ -115,22 +112,22 @@ def write_torch():
     torch.save(torch_geometric.data.Data(x=whole, edge_index=torch.tensor(numbers(9, 2, dtype="i8")).T), "pyg.pt")
     loaded = torch.load("pyg.pt", weights_only=False)
     dense("pyg.pt", "_store/_mapping/x", loaded.x)
-    refused("pyg.pt", "_store/_mapping/edge_index", "transposed", loaded.edge_index)
+    dense("pyg.pt", "_store/_mapping/edge_index", loaded.edge_index)
 
     complex_numbers = torch.complex(whole, whole)
     odd = {"it's": whole[:, 0].T, "same": whole[:1].expand(5, 6, 4), "conj": complex_numbers.conj(),
            "sparse": whole[0].to_sparse(), "step": np.float64(1)}
     torch.save(odd, "odd.pt")
-    for name, cause in ("it's", "transposed"), ("same", "strides"), ("conj", "conjugated"), ("sparse", "sparse"):
-        refused("odd.pt", name, cause, odd[name].to_dense())
+    dense("odd.pt", "it's", odd["it's"]), dense("odd.pt", "same", odd["same"])
+    refused("odd.pt", "conj", "conjugated"), refused("odd.pt", "sparse", "sparse")
     torch.save(whole, "old", _use_new_zipfile_serialization=False)
-    refused("old", "", "before PyTorch 1.6", whole)
+    dense("old", "", whole)
     torch.distributed.checkpoint.save({"a": whole}, checkpoint_id="sharded", no_dist=True)
-    refused("sharded/__0_0.distcp", "a", "torch.distributed.checkpoint", whole)
+    refused("sharded/__0_0.distcp", "a", "torch.distributed.checkpoint")
     Path("two.pt").write_bytes(Path("plain.pt").read_bytes() * 2)
     refused("two.pt", "", "several zip archives")
     torch.jit.script(model).save("script.pt")
-    refused("script.pt", "embed.weight", "TorchScript", model.embed.weight)
+    refused("script.pt", "embed.weight", "TorchScript")
 
 
 def write_arrow():
@@ -184,7 +181,7 @@ def write_arrow():
         dense(file, "runs", np.ones(count, "i8"))
         ragged(file, "view", [list(it.encode()) for it in texts], "uint8")
         ragged(file, "list_view", lists, "int32")
-        refused(file, "transposed", "transposed", tensors.transpose(0, 2, 1))
+        dense(file, "transposed", tensors.transpose(0, 2, 1))
 
     # Every batch has two values for each row, and the first two thousand rows are equal.
     feather.write_feather(pa.table({"x": [[1, 2]] * 2000 + [[1], [2, 3, 4]]}), "almost.arrow", "uncompressed")
@@ -199,7 +196,7 @@ def write_arrow():
     small = pa.table({"x": matrix[:, 0]})
     feather.write_feather(small, "default.feather")
     feather.write_feather(small, "first.feather", version=1)
-    refused("first.feather", "x", "first version", matrix[:, 0])
+    refused("first.feather", "x", "first version")
     dense("default.feather", "x", matrix[:, 0])
     for codec in "none", "snappy", "gzip", "brotli", "zstd", "lz4":
         file, names = f"{codec}.parquet", ["fixed", "tensor", "lists", "text"]
@@ -268,10 +265,10 @@ def write_hdf5():
             records = np.empty(9, padded)
             file["records"].id.read(h5py.h5s.ALL, h5py.h5s.ALL, records, file["records"].id.get_type())
             dense(name, "records", records)
-        refused(name, "texts", "differ in length")
+        ragged(name, "texts", [list(b"a"), list(b"bc")], "uint8")
         refused(name, "outside", "another file")
-        refused(name, "packed", "compressed", cube)
-        refused(name, "unwritten", "never written", np.zeros((5, 2), "f4"))
+        dense(name, "packed", cube)
+        dense(name, "unwritten", np.zeros((5, 2), "f4"))
     for number, version in enumerate(["earliest", "v110"] * 3):  # Their metadata lies all over the file.
         with h5py.File(f"scattered{number}.h5", "w", libver=(version, "v110")) as file:
             for index in range(24):
@@ -285,7 +282,7 @@ def write_hdf5():
     Path("halved.h5").write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
     refused("halved.h5", "d0", "damaged")
     zarr.save("t.zarr", cube)
-    refused("t.zarr", "", "Zarr", cube)
+    dense("t.zarr", "", cube)
 
 
 def write_hdf5_types():
@@ -343,7 +340,7 @@ def write_netcdf():
     with netCDF4.Dataset("climate") as file:
         for name in "time", "long", "short", "empty", "group/wide", "x", "unsigned":
             dense("climate", name, file[name][:].filled())
-        refused("climate", "packed", "scale_factor", file["packed"][:].filled())
+        dense("climate", "packed", file["packed"][:].filled())
     refused("climate", "y", "no member")
 
 

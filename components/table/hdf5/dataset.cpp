@@ -65,12 +65,16 @@ class Dataset {
     if (!member.problem.empty() || extents_.empty()) {
       return member;
     }
+    const bool is_text = has_heap_strings_ && (reading_->is_netcdf || H5Tget_cset(type_) == H5T_CSET_UTF8);
+    if (has_heap_strings_ && layout_ == H5D_COMPACT && bytes_in(extents_, 1) != 0) {
+      return strings_in_header(*file_, id_, member, is_text);
+    }
     place_rows(member);
     if (!member.problem.empty()) {
       return member;
     }
     if (has_heap_strings_) {
-      return strings_in_heap(*file_, member, reading_->is_netcdf || H5Tget_cset(type_) == H5T_CSET_UTF8);
+      return strings_in_heap(*file_, member, is_text);
     }
     if (auto strings = padded_strings_in(type_); !strings.empty() && bytes_in(member.shape, 1) != 0) {
       member.source = with_nul_padding(file_->context(), member, element_bytes_, std::move(strings));
@@ -133,8 +137,8 @@ class Dataset {
       return "its data is in external files, which have no format";
     }
     const bool is_indirect = has_heap_strings_ || (reading_->is_netcdf && netcdf::is_packed(*file_, id_));
-    if ((layout_ == H5D_VIRTUAL && is_indirect) || (layout_ == H5D_COMPACT && has_heap_strings_)) {
-      return "it is virtual or compact, and has strings of variable length or packed numbers";
+    if (layout_ == H5D_VIRTUAL && is_indirect) {
+      return "it is virtual, and has strings of variable length or packed numbers";
     }
     H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
     return has_heap_strings_ && has_fill_text() &&

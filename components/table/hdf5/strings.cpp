@@ -4,6 +4,8 @@
 
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/composition.hpp>
+#include <tenon/sdk/fields.hpp>
+#include <tenon/sdk/scope_exit.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 #include <tenon/storage/decoded_chunk.hpp>
 
@@ -116,6 +118,12 @@ class HeapStrings {
   storage::RecentParts collections_;
 };
 
+Column column_for(const File& file, const Member& references, bool is_text) {
+  Column column{.field = Field::binary(is_text ? "U" : "Z"), .chunks = {file.object().chunk()}};
+  column.field.name = references.name;
+  return column;
+}
+
 }  // namespace
 
 std::shared_ptr<const RowSource> with_nul_padding(const Context& context, const Member& stored,
@@ -140,13 +148,32 @@ Heap::Heap(File& file) {
   file.check(H5Pget_sizes(creation, &address_bytes, &length_bytes));
 }
 
+Member strings_in_header(File& file, hid_t dataset, const Member& references, bool is_text) {
+  if (bytes_in(references.shape, references.dtype.size()) > UINT16_MAX) {
+    refuse("it is damaged: a compact dataset is larger than a header can be");
+  }
+  std::vector<char*> strings(bytes_in(references.shape, 1));
+  const sdk::ScopeExit release([&] { std::ranges::for_each(strings, H5free_memory); });
+  file.check(file.reading([&] {
+    return H5Dread(dataset, Id(H5Dget_type(dataset)), H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                   static_cast<void*>(strings.data()));
+  }));
+  const auto texts = std::make_shared<std::string>();
+  const auto ranges = std::make_shared<std::string>();
+  for (const char* const string : strings) {
+    sdk::append(*ranges, texts->size());
+    sdk::append(*ranges, texts->append(string == nullptr ? "" : string).size());
+  }
+  return texts_of(column_for(file, references, is_text), references.shape, bytes_in_memory(ranges, *ranges),
+                  bytes_in_memory(texts, *texts));
+}
+
 Member strings_in_heap(File& file, const Member& references, bool is_text) {
   const auto strings = std::make_shared<const HeapStrings>(file, references);
-  Column column{.field = Field::binary(is_text ? "U" : "Z"), .chunks = {file.object().chunk()}};
-  column.field.name = references.name;
   const StoredBytes ranges{.size = bytes_in(references.shape, sizeof(ValueRange)),
                            .reader = std::make_shared<ReadRanges>(std::bind_front(&HeapStrings::read, strings))};
-  return texts_of(std::move(column), references.shape, ranges, {file.object().chunk().get(), 0, file.object().size()});
+  return texts_of(column_for(file, references, is_text), references.shape, ranges,
+                  {file.object().chunk().get(), 0, file.object().size()});
 }
 
 }  // namespace tenon::table::hdf5

@@ -23,6 +23,9 @@ struct Heap {
   std::size_t length_bytes = 0;
 };
 
+/// Those of a compact dataset, which are few, read through libhdf5. `references` only gives the name and the shape.
+Member strings_in_header(File& file, hid_t dataset, const Member& references, bool is_text);
+
 /// The strings that `references` lead to.
 Member strings_in_heap(File& file, const Member& references, bool is_text);
 

@@ -12,7 +12,7 @@ constexpr std::string_view suffix = ".npy";
 class Archive {
  public:
   Archive(const Context& context, const Location& location)
-      : context_(&context), file_(location.file), zip_(HeaderReader(*location.file, location.head)) {}
+      : context_(context), file_(location.file), zip_(HeaderReader(*location.file, location.head)) {}
 
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> names;
@@ -31,9 +31,8 @@ class Archive {
     if (entry.is_stored) {
       array.offset += zip_.offset_of(entry);
       (member = npy::to_member(array, *file_)).name = name;
-    } else if (member.problem = ZipArchive::obstacle(*context_, entry);
-               member.problem.empty() && !array.shape.empty()) {
-      member.layout = strided_layout(zip_.unpacked(*context_, entry), array.offset, member, npy::strides_of(array));
+    } else if (member.problem = ZipArchive::obstacle(context_, entry); member.problem.empty() && !array.shape.empty()) {
+      member.layout = strided_layout(zip_.unpacked(context_, entry), array.offset, member, npy::strides_of(array));
     }
     return member;
   } catch (const Error& error) {
@@ -54,7 +53,7 @@ class Archive {
     }
     std::vector<std::uint64_t> extents(shape.size() / sizeof(std::uint64_t));
     std::memcpy(extents.data(), shape.data(), shape.size());
-    return sparse_matrix(*context_, *file_, extents, array("data"), array("indices"), array("indptr"));
+    return sparse_matrix(context_, *file_, extents, array("data"), array("indices"), array("indptr"));
   } catch (const Error& error) {
     return error.code() == Code::bad_format ? Member{"", "V0", {}, {}, {}, error.what()} : throw;
   }
@@ -83,7 +82,7 @@ class Archive {
                : zip_.read(*entry, entry->size).substr(header_of(*entry).offset);
   }
 
-  const Context* context_;
+  Context context_;
   const storage::Reader* file_;
   ZipArchive zip_;
 };

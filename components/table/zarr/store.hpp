@@ -7,6 +7,9 @@ namespace tenon::table::zarr {
 
 using Bytes = std::vector<std::byte>;
 
+/// Throws `Code::bad_format` if no chunk may be so large.
+void require_within_limit(std::uint64_t size);
+
 /// A file, or an entry of one.
 struct Object {
   storage::Reader file;
