@@ -4,6 +4,7 @@ dist_manual_DATA = \
   %D%/adding-formats.md \
   %D%/administering.md \
   %D%/cache.md \
+  %D%/chunks.md \
   %D%/clouds.md \
   %D%/commands.md \
   %D%/components.md \
@@ -28,6 +29,8 @@ dist_manual_DATA = \
   %D%/parameters.md \
   %D%/parquet.md \
   %D%/parquet.svg \
+  %D%/shards.md \
+  %D%/sparse.md \
   %D%/performance.md \
   %D%/protocol.md \
   %D%/python.md \

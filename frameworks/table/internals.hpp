@@ -25,6 +25,8 @@ struct Internals {
   static const Context& context_of(const RaggedTable& table);
 
   static const Context& context_of(const Dataset& dataset);
+  /// As in `DatasetMembers`.
+  static std::uint64_t file_bytes_of(const Dataset& dataset);
 
   static Batch batch_of(std::shared_ptr<const Field> type, Array rows) {
     return Batch(std::make_shared<const Batch::Shared>(Batch::Shared{std::move(type), std::move(rows)}));

@@ -209,6 +209,8 @@ Request Dataset::gather_async(Ids ids, Batch& out) const {
   });
 }
 
+std::uint64_t table::Internals::file_bytes_of(const Dataset& dataset) { return dataset.shared_->file_bytes; }
+
 const Context& table::Internals::context_of(const Dataset& dataset) { return dataset.shared_->context; }
 
 }  // namespace tenon

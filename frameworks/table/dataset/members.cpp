@@ -155,6 +155,7 @@ DatasetMembers open_members(const Context& context, std::span<const std::string>
     all.members.back().field.name = info.name;
     all.members.back().info = std::move(info);
   }
+  std::ranges::for_each(opened.files, [&](const storage::Reader& it) { all.file_bytes += it.size(); });
   std::erase(versions, "");
   all.version = versions.empty() ? "" : sdk::digest(sdk::join(versions));
   return all;

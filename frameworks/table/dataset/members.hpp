@@ -38,6 +38,7 @@ struct DatasetMembers {
   std::uint64_t rows = 0;
   std::vector<DatasetMember> members{};
   std::vector<MemberInfo> left_out{};
+  std::uint64_t file_bytes = 0;  ///< Of all its files, or 0 if that is not known.
 };
 
 DatasetMembers open_members(const Context& context, std::span<const std::string> sources,

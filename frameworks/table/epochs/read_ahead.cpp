@@ -63,8 +63,16 @@ void ReadAhead::gather_window(Window& window) const {
   window.view = view_of(dataset_.type(), Internals::rows_of(window.rows));
 }
 
+// A few rows may be far smaller than the rest, so only the size of the files allows a great leap.
+double ReadAhead::most_growth(const Window& last) const {
+  constexpr double safe = 16;
+  constexpr double most = 128;
+  const double usual_bytes = static_cast<double>(Internals::file_bytes_of(dataset_)) /
+                             static_cast<double>(state_.rows) * static_cast<double>(last.ids.size());
+  return usual_bytes < 1 ? safe : std::clamp(static_cast<double>(window_bytes_) / usual_bytes, safe, most);
+}
+
 Batch ReadAhead::take_from_windows(std::uint64_t end) {
-  constexpr std::uint64_t growth = 16;
   constexpr std::uint64_t bytes_per_id = 128;  // What planning takes.
   for (std::size_t i = 0; i == 0 || windows_[i - 1].end < end; ++i) {
     if (i == windows_.size()) {
@@ -74,7 +82,7 @@ Batch ReadAhead::take_from_windows(std::uint64_t end) {
     window.request.wait();
     const auto size = static_cast<double>(window.end - window.begin);
     const auto bytes = static_cast<double>(window.rows.bytes() + (window.ids.size() + 1) * bytes_per_id);
-    const double fitting = size * std::min<double>(static_cast<double>(window_bytes_) / bytes, growth);
+    const double fitting = size * std::min<double>(static_cast<double>(window_bytes_) / bytes, most_growth(window));
     window_size_ =
         std::max(static_cast<std::uint64_t>(std::min(fitting, static_cast<double>(state_.rows))), order_.step_size());
   }

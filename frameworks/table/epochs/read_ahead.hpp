@@ -40,6 +40,8 @@ class ReadAhead {
   bool start_window();
   [[nodiscard]] std::uint64_t window_end() const;
   void gather_window(Window& window) const;
+  /// How many times as long as `last` the next window may be.
+  [[nodiscard]] double most_growth(const Window& last) const;
   Batch take_from_windows(std::uint64_t end);
 
   Dataset dataset_;
