@@ -38,7 +38,9 @@ def batches(name: str, saved: Path) -> Contest:
                 start = time.perf_counter()
                 batch = take(ids)
                 total += time.perf_counter() - start
-                if not np.array_equal(batch["label"], ids) or batch["text"][-1].count(" ") + 1 != len(batch["tokens"][-1]):
+                if not np.array_equal(batch["label"], ids) or batch["text"][-1].count(" ") + 1 != len(
+                    batch["tokens"][-1]
+                ):
                     raise SystemExit("wrong rows")
             return total * 1000 / len(all_ids)
 
@@ -46,13 +48,17 @@ def batches(name: str, saved: Path) -> Contest:
 
     for first in range(0, len(ours), 10_000):  # Both map their files.
         ours[first : first + 10_000], theirs[first : first + 10_000]
-    return Contest(name, {"tenon": timed(lambda ids: dict(ours[ids])), "datasets": timed(theirs.__getitem__)}, {"datasets": 10})
+    return Contest(
+        name, {"tenon": timed(lambda ids: dict(ours[ids])), "datasets": timed(theirs.__getitem__)}, {"datasets": 10}
+    )
 
 
 def private_mebibytes(process: int) -> float:
     """Of a process and its children, with what they share counted once. Mapped files do not count."""
     try:
-        children = [it for task in Path(f"/proc/{process}/task").iterdir() for it in (task / "children").read_text().split()]
+        children = [
+            it for task in Path(f"/proc/{process}/task").iterdir() for it in (task / "children").read_text().split()
+        ]
         lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
     except OSError:
         return 0
@@ -69,7 +75,7 @@ class Epoch:
 
     def _run(self, reader: str) -> tuple[float, float]:
         command = [sys.executable, "-B", Path(__file__).with_name("one_epoch.py"), reader, self.saved, str(BATCH)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as process:
             peak = 0.0
             while process.poll() is None:
                 peak = max(peak, private_mebibytes(process.pid))
@@ -81,14 +87,21 @@ class Epoch:
         ours, theirs = (np.median(it, axis=0) for it in costs.values())
         faster, smaller = theirs / ours
         show(self.name, "tenon", [it for it, _ in costs["tenon"]], f"{ours[1]:.0f} MiB")
-        show(self.name, "DataLoader", [it for it, _ in costs["DataLoader"]],
-             f"{theirs[1]:.0f} MiB; tenon is {faster:.2f}x, with {1 / smaller:.2f} of the memory")
+        show(
+            self.name,
+            "DataLoader",
+            [it for it, _ in costs["DataLoader"]],
+            f"{theirs[1]:.0f} MiB; tenon is {faster:.2f}x, with {1 / smaller:.2f} of the memory",
+        )
         return [Score(self.name, "DataLoader", faster, 10), Score(f"{self.name}, memory", "DataLoader", smaller, 5)]
 
 
 def blocks(name: str, saved: Path, port: int, answered: list[int]) -> Contest:
     context = tenon.Context({"storage_s3_endpoint": f"http://127.0.0.1:{port}", "cache_base_size": 0})
-    files, size = sorted(it.name for it in saved.glob("*.arrow")), sum(it.stat().st_size for it in saved.glob("*.arrow"))
+    files, size = (
+        sorted(it.name for it in saved.glob("*.arrow")),
+        sum(it.stat().st_size for it in saved.glob("*.arrow")),
+    )
     for file in saved.iterdir():
         tenon.storage.copy(file, f"s3://bench/saved/{file.name}", context=context)
     data = tenon.Dataset("s3://bench/saved", context)
@@ -112,7 +125,11 @@ def blocks(name: str, saved: Path, port: int, answered: list[int]) -> Contest:
             with tenon.open(f"s3://bench/saved/{file}", context=context) as stream:
                 stream.read()
 
-    contestants = {"tenon": epoch("blocks"), "loader, in order": epoch(False), "files, in order": lambda _: milliseconds(copy)}
+    contestants = {
+        "tenon": epoch("blocks"),
+        "loader, in order": epoch(False),
+        "files, in order": lambda _: milliseconds(copy),
+    }
     return Contest(name, contestants, {"loader, in order|files, in order": 0.8})
 
 
@@ -130,10 +147,17 @@ def events(names: list[str], arguments: argparse.Namespace) -> Iterator[Event]:
             yield Epoch("dataset/epoch", saved)
         if "dataset/blocks" in names:
             with minio(Path(directory, "minio")) as direct, delayed(direct, DELAY) as distant:
-                subprocess.run(["s5cmd", "--endpoint-url", f"http://127.0.0.1:{direct}", "mb", "s3://bench"], check=True,
-                               stdout=subprocess.DEVNULL)
+                subprocess.run(
+                    ["s5cmd", "--endpoint-url", f"http://127.0.0.1:{direct}", "mb", "s3://bench"],
+                    check=True,
+                    stdout=subprocess.DEVNULL,
+                )
                 yield blocks("dataset/blocks", saved, distant.port, distant.answered)
 
 
-SUITE = Suite(["dataset/batch", "dataset/epoch", "dataset/blocks"], events,
-              lambda case: ["s5cmd", "curl"] if case.endswith("blocks") else [], modules=("datasets", "torch"))
+SUITE = Suite(
+    ["dataset/batch", "dataset/epoch", "dataset/blocks"],
+    events,
+    lambda case: ["s5cmd", "curl"] if case.endswith("blocks") else [],
+    modules=("datasets", "torch"),
+)

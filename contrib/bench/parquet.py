@@ -39,8 +39,12 @@ class Files:
     def of(self, writer: str, kind: str = "vectors") -> Path:
         if not (path := self.directory / f"{kind}-{writer}.parquet").exists():
             rows, arrow = len(self.vectors), importlib.import_module("pyarrow")
-            WRITERS[writer](arrow.table({"vector": as_lists(self.vectors, np.full(rows, WIDTH))}) if kind == "vectors"
-                            else records(rows * 3 // 10).drop_columns("vector"), path)
+            WRITERS[writer](
+                arrow.table({"vector": as_lists(self.vectors, np.full(rows, WIDTH))})
+                if kind == "vectors"
+                else records(rows * 3 // 10).drop_columns("vector"),
+                path,
+            )
             os.sync()
         with path.open("rb") as file:  # It is in the page cache for everyone.
             while file.read(1 << 24):
@@ -66,7 +70,9 @@ class Files:
 
         return {"Lance": run} if self._lance else {}
 
-    def timed(self, take: Callable[[Any], Any], rows: int, batches: int = 1, before: Callable[[], object] = list) -> Contestant:
+    def timed(
+        self, take: Callable[[Any], Any], rows: int, batches: int = 1, before: Callable[[], object] = list
+    ) -> Contestant:
         """The mean of so many batches of vectors, which `take` gives by rising id."""
 
         def run(number: int) -> float:
@@ -96,8 +102,13 @@ def duckdb_vectors(path: Path) -> Callable[[Any], Any]:
 
 
 def first_rows(name: str, files: Files, writer: str) -> Contest:
-    path, contexts = files.of(writer), []
-    ours = files.timed(lambda ids: tenon.Table(path, contexts[-1])[ids], 100, before=lambda: contexts.append(files.context(is_empty=True)))
+    path = files.of(writer)
+    contexts: list[tenon.Context] = []
+    ours = files.timed(
+        lambda ids: tenon.Table(path, contexts[-1])[ids],
+        100,
+        before=lambda: contexts.append(files.context(is_empty=True)),
+    )
     contestants = {"tenon": ours, "DuckDB": files.timed(duckdb_vectors(path), 100)}
     return Contest(name, contestants, {"DuckDB": 4 if writer == "polars" else 10})
 
@@ -142,7 +153,8 @@ def text_batches(name: str, files: Files, writer: str) -> Contest:
 
     def timed(take: Callable[[Any], Any], batches: int) -> Contestant:
         def run(number: int) -> float:
-            all_ids, got = ids_of(number, batches), []
+            all_ids = ids_of(number, batches)
+            got: list[Any] = []
             elapsed = milliseconds(lambda: got.extend(take(ids)["label"].to_numpy().copy() for ids in all_ids))
             if not np.array_equal(got, all_ids):
                 raise SystemExit("wrong rows")
@@ -171,14 +183,16 @@ def scan(name: str, files: Files, writer: str, shuffle: Any) -> Contest:
     ours = timed(lambda: tenon.Loader(tenon.Table(path, files.context(cache_base_size=0)), 1024, shuffle=shuffle))
     in_batches = timed(lambda: (it[0].flatten().to_numpy() for it in reading.ParquetFile(path).iter_batches(1024)))
     whole = timed(lambda: (it.flatten().to_numpy() for it in reading.read_table(path)[0].chunks))
-    return Contest(name, {"tenon": ours, "iter_batches": in_batches, "read_table": whole}, {"iter_batches|read_table": 1})
+    return Contest(
+        name, {"tenon": ours, "iter_batches": in_batches, "read_table": whole}, {"iter_batches|read_table": 1}
+    )
 
 
 def cold(name: str, files: Files, writer: str) -> Contest:
     """Ten batches from a table that has just been opened, with only the node's cache in memory."""
 
     def timed(path: Path) -> Contestant:
-        tables = []
+        tables: list[tenon.Table] = []
 
         def reopen() -> None:
             tables.clear()

@@ -7,14 +7,16 @@ FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cp
   %D%/torch_stream.cpp components/table/torch/stream.cpp components/table/torch/members.cpp \
   %D%/lines_file.cpp components/table/lines/index.cpp \
   %D%/tar_file.cpp components/table/tar/entries.cpp components/table/tar/samples.cpp \
-  %D%/zarr_store.cpp components/table/zarr/array.cpp components/table/zarr/chunks.cpp \
-  components/table/zarr/hierarchy.cpp components/table/zarr/metadata.cpp components/table/zarr/object.cpp \
-  components/table/zarr/types.cpp \
   utils/tenon/id_ambiguity.cpp utils/tenon/id_text.cpp
 if BUILD_table_arrow
 FUZZ_TARGETS += %D%/arrow_file.cpp components/table/arrow/column.cpp components/table/arrow/compressed.cpp \
   components/table/arrow/messages.cpp \
   components/table/arrow/row_sources.cpp components/table/arrow/arrays.cpp
+endif
+if BUILD_table_zarr
+FUZZ_TARGETS += %D%/zarr_store.cpp components/table/zarr/array.cpp components/table/zarr/chunks.cpp \
+  components/table/zarr/hierarchy.cpp components/table/zarr/metadata.cpp components/table/zarr/object.cpp \
+  components/table/zarr/types.cpp
 endif
 if BUILD_table_parquet
 FUZZ_TARGETS += %D%/parquet_file.cpp $(PARQUET_SOURCES)

@@ -33,13 +33,12 @@ Target torch_pickle();
 Target torch_stream();
 Target uri();
 Target wire();
-Target zarr_store();
+[[gnu::weak]] Target zarr_store();  // It is built only with libzip and zlib.
 
 inline std::vector<Target> targets() {
   std::vector all{id_list(),      manifest(), megatron_index(), npy_header(), param_file(), safetensors_header(),
-                  torch_pickle(), uri(),      wire(),           lines_file(), tar_file(),   torch_stream(),
-                  zarr_store()};
-  for (const auto optional : {arrow_file, parquet_file}) {
+                  torch_pickle(), uri(),      wire(),           lines_file(), tar_file(),   torch_stream()};
+  for (const auto optional : {arrow_file, parquet_file, zarr_store}) {
     if (optional != nullptr) {
       all.push_back(optional());
     }

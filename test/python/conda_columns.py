@@ -20,10 +20,21 @@ from test_members import TOOL
 
 import tenon
 
-CHAT = [[{"role": "user", "content": "héllo"}, {"role": "bot", "content": None}], [], None, [{"role": "x", "content": ""}]]
-MIXED = pa.table({"label": [5, None, 7, 8], "text": ["a", "", None, "longer than twelve bytes"], "messages": CHAT,
-                  "tokens": pa.array([[1, 2, 3], [], None, [4, None]], pa.list_(pa.int32())),
-                  "vector": pa.array([[0, 1], [2, 3], [4, 5], [6, 7]], pa.list_(pa.float32(), 2))})
+CHAT = [
+    [{"role": "user", "content": "héllo"}, {"role": "bot", "content": None}],
+    [],
+    None,
+    [{"role": "x", "content": ""}],
+]
+MIXED = pa.table(
+    {
+        "label": [5, None, 7, 8],
+        "text": ["a", "", None, "longer than twelve bytes"],
+        "messages": CHAT,
+        "tokens": pa.array([[1, 2, 3], [], None, [4, None]], pa.list_(pa.int32())),
+        "vector": pa.array([[0, 1], [2, 3], [4, 5], [6, 7]], pa.list_(pa.float32(), 2)),
+    }
+)
 
 
 @pytest.fixture(autouse=True)
@@ -52,8 +63,11 @@ def require_same(data, table, seed=0):
 def test_random_schemas(seed):
     draw = random.Random(seed)
     table = random_table(draw, draw.randint(1, 300))
-    options = {"new": draw.choice([pa.ipc.new_file, pa.ipc.new_stream]), "rows": draw.choice([None, 7, 100]),
-               "compression": draw.choice([None, None, "lz4", "zstd"])}
+    options = {
+        "new": draw.choice([pa.ipc.new_file, pa.ipc.new_stream]),
+        "rows": draw.choice([None, 7, 100]),
+        "compression": draw.choice([None, None, "lz4", "zstd"]),
+    }
     data = tenon.Dataset([saved(table[:50], "a.arrow", **options), saved(table[50:], "b.arrow", **options)])
     require_same(data, table, seed)
     assert pa.record_batch(data[:1]).schema == table.schema
@@ -70,21 +84,29 @@ def test_every_layout_gives_its_values():
     texts = pa.array(["short", None, "longer than twelve bytes", "short"] * 5)
     lists = [[1, 2], None, [], [3]] * 5
     records = pa.array([{"a": 1, "b": "x"}, None, {"a": None, "b": "y"}])
-    table = pa.table({
-        "view": texts.cast(pa.string_view()), "bytes": texts.cast(pa.binary_view()), "codes": texts.dictionary_encode(),
-        "null in the dictionary": texts.dictionary_encode(null_encoding="encode"), "nothing": pa.nulls(20),
-        "runs": pa.RunEndEncodedArray.from_arrays(pa.array([3, 4, 20], pa.int16()), ["a", None, "c"]),
-        "list view": pa.array(lists, pa.list_view(pa.int8())), "large": pa.array(lists, pa.large_list_view(pa.int8())),
-        "coded records": pa.DictionaryArray.from_arrays(pa.array([0, 1, 2, None] * 5, pa.int8()), records),
-        "null vectors": pa.array([[1, 2], None] * 10, pa.list_(pa.int8(), 2)),
-        "coded lists": pa.ListArray.from_arrays(list(range(21)), texts.dictionary_encode())})
+    table = pa.table(
+        {
+            "view": texts.cast(pa.string_view()),
+            "bytes": texts.cast(pa.binary_view()),
+            "codes": texts.dictionary_encode(),
+            "null in the dictionary": texts.dictionary_encode(null_encoding="encode"),
+            "nothing": pa.nulls(20),
+            "runs": pa.RunEndEncodedArray.from_arrays(pa.array([3, 4, 20], pa.int16()), ["a", None, "c"]),
+            "list view": pa.array(lists, pa.list_view(pa.int8())),
+            "large": pa.array(lists, pa.large_list_view(pa.int8())),
+            "coded records": pa.DictionaryArray.from_arrays(pa.array([0, 1, 2, None] * 5, pa.int8()), records),
+            "null vectors": pa.array([[1, 2], None] * 10, pa.list_(pa.int8(), 2)),
+            "coded lists": pa.ListArray.from_arrays(list(range(21)), texts.dictionary_encode()),
+        }
+    )
     for compression in None, "zstd":
         data = tenon.Dataset(saved(table, f"{compression}.arrow", rows=6, compression=compression))
         require_same(data, table)
         for name in table.column_names:
             got = data[:][name]
             assert (got if isinstance(got, list) else got.tolist()) == (
-                [[1, 2], [None, None]] * 10 if name == "null vectors" else table[name].to_pylist())
+                [[1, 2], [None, None]] * 10 if name == "null vectors" else table[name].to_pylist()
+            )
     assert tenon.Dataset("None.arrow", members=["coded records/b"])[:4]["coded records/b"] == ["x", None, "y", None]
 
 
@@ -118,10 +140,16 @@ def test_what_a_batch_holds():
 
 def test_times_decimals_and_tensors():
     cube = np.arange(12, dtype="f4").reshape(2, 2, 3)
-    table = pa.table({"day": [datetime.date(2020, 1, 2), None], "price": [decimal.Decimal("-1.25"), None],
-                      "time": pa.array([1, 2], pa.timestamp("ns", "UTC")), "hash": pa.array([b"ab", None], pa.binary(2)),
-                      "cube": pa.FixedShapeTensorArray.from_numpy_ndarray(cube),
-                      "tags": pa.array([[("a", 1)], []], pa.map_(pa.string(), pa.int8()))})
+    table = pa.table(
+        {
+            "day": [datetime.date(2020, 1, 2), None],
+            "price": [decimal.Decimal("-1.25"), None],
+            "time": pa.array([1, 2], pa.timestamp("ns", "UTC")),
+            "hash": pa.array([b"ab", None], pa.binary(2)),
+            "cube": pa.FixedShapeTensorArray.from_numpy_ndarray(cube),
+            "tags": pa.array([[("a", 1)], []], pa.map_(pa.string(), pa.int8())),
+        }
+    )
     batch = tenon.Dataset(saved(table))[:]
     assert batch["day"].tolist() == table["day"].to_pylist() and batch["time"].dtype == "M8[ns]"
     assert all(batch[it] == table[it].to_pylist() for it in ("price", "hash", "tags"))
@@ -141,8 +169,13 @@ def test_a_batch_goes_to_other_libraries_with_no_copy():
 
 
 def test_what_polars_writes():
-    frame = polars.DataFrame({"text": ["a", None, "b" * 40], "kind": polars.Series(["x", "y", "x"], dtype=polars.Categorical),
-                              "chat": [[{"role": "u"}], [], None]})
+    frame = polars.DataFrame(
+        {
+            "text": ["a", None, "b" * 40],
+            "kind": polars.Series(["x", "y", "x"], dtype=polars.Categorical),
+            "chat": [[{"role": "u"}], [], None],
+        }
+    )
     frame.write_ipc("t.arrow")
     assert tenon.Dataset("t.arrow")[:].rows() == frame.to_dicts()
     assert bytes(tenon.RaggedTable("t.arrow", member="text")[2]) == b"b" * 40
@@ -175,7 +208,12 @@ def test_in_a_table_a_null_is_an_error_only_for_its_row():
     assert labels[[4, 2]].tolist() == [5, 7] and labels[2:].tolist() == [7, 8, 5] and vectors[[3], 1].tolist() == [6]
     assert tokens[[4, 1, 0]].tolist() == [[1, 2, 3], [], [1, 2, 3]] and bytes(texts[3]).startswith(b"longer")
     assert texts.lengths([3, 1]).tolist() == [24, 0] and tokens.gather_async([0]).result()[1].tolist() == [1, 2, 3]
-    for table, row, cause in (labels, 1, "is null"), (vectors, 2, "is null"), (tokens, 2, "is null"), (tokens, 3, "holds a null"):
+    for table, row, cause in (
+        (labels, 1, "is null"),
+        (vectors, 2, "is null"),
+        (tokens, 2, "is null"),
+        (tokens, 3, "holds a null"),
+    ):
         with pytest.raises(tenon.BadFormatError, match=f"row {row} of '.*' {cause}"):
             table.gather([0, row])
     for member in "messages", "messages/role":
@@ -185,8 +223,15 @@ def test_in_a_table_a_null_is_an_error_only_for_its_row():
 
 def test_servers_take_encoded_columns_but_no_nulls():
     texts = ["a", "", "longer than twelve bytes"] * 9
-    saved(pa.table({"text": pa.array(texts, pa.string_view()), "code": pa.array([7, 9, 7] * 9).dictionary_encode(),
-                    "holes": [None, 1, 2] * 9}))
+    saved(
+        pa.table(
+            {
+                "text": pa.array(texts, pa.string_view()),
+                "code": pa.array([7, 9, 7] * 9).dictionary_encode(),
+                "holes": [None, 1, 2] * 9,
+            }
+        )
+    )
     context = tenon.Context({"transport_base_key_file": "key"})
     with tenon.transport.Server(context) as one, tenon.transport.Server(context) as other:
         for index, server in enumerate([one, other]):
@@ -201,7 +246,9 @@ def test_servers_take_encoded_columns_but_no_nulls():
 
 
 def test_describe_shows_text_nulls_and_nesting():
-    assert subprocess.check_output([TOOL, "describe", saved(MIXED)], text=True) == """\
+    assert (
+        subprocess.check_output([TOOL, "describe", saved(MIXED)], text=True)
+        == """\
 label             int64         (4)  with nulls
 messages          list<struct<content: string, role: string>>
 messages/content  list<string>  (4)  with nulls
@@ -210,17 +257,26 @@ text              string        (4)  with nulls
 tokens            int32         (4, ragged)  with nulls
 vector            float32       (4, 2)
 """
+    )
 
 
 def test_a_dataset_of_hugging_face_keeps_its_own_rows():
-    columns = {"n": list(range(40)), "text": [str(it) if it % 5 else None for it in range(40)], "chat": CHAT * 10,
-               "image": [[[it, 1], [2, 3]] for it in range(40)]}
+    columns = {
+        "n": list(range(40)),
+        "text": [str(it) if it % 5 else None for it in range(40)],
+        "chat": CHAT * 10,
+        "image": [[[it, 1], [2, 3]] for it in range(40)],
+    }
     features = datasets.Dataset.from_dict(columns).features | {"image": datasets.Array2D((2, 2), "int32")}
     datasets.Dataset.from_dict(columns, datasets.Features(features)).save_to_disk("saved", num_shards=3)
     whole = datasets.load_from_disk("saved")
     assert tenon.Dataset("saved")[:]["image"].shape == (40, 2, 2)
-    for view in (whole, whole.shuffle(seed=0).rename_column("n", "m"), whole.select(range(9, 30)),
-                 whole.add_column("more", list(range(40))).shuffle(seed=1)):
+    for view in (
+        whole,
+        whole.shuffle(seed=0).rename_column("n", "m"),
+        whole.select(range(9, 30)),
+        whole.add_column("more", list(range(40))).shuffle(seed=1),
+    ):
         data = tenon.Dataset(view)
         assert rows_of(data[:]) == rows_of(pickle.loads(pickle.dumps(data))[:]) == view.to_list()
     assert tenon.Dataset(whole.select([3]), members=["chat/role", "n"])[0] == {"chat/role": ["x"], "n": 3}
@@ -230,6 +286,8 @@ def test_a_dataset_of_hugging_face_keeps_its_own_rows():
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_it_is_a_dataset_for_pytorch(start):
     data = tenon.Dataset(saved(pa.table({"n": range(10), "text": list("abcdefghij")})))
-    loader = torch.utils.data.DataLoader(data, batch_sampler=tenon.Sampler(10, 4), num_workers=1, multiprocessing_context=start)
+    loader = torch.utils.data.DataLoader(
+        data, batch_sampler=tenon.Sampler(10, 4), num_workers=1, multiprocessing_context=start
+    )
     for batch, ids in zip(loader, tenon.Sampler(10, 4), strict=True):
         assert batch["n"].tolist() == ids.tolist() and batch["text"] == ["abcdefghij"[it] for it in ids]

@@ -1,6 +1,7 @@
 """Run by test_conda.py: HDF5's filters, layouts and strings, against h5py and netCDF4."""
 
 import os
+import pickle
 import random
 from pathlib import Path
 
@@ -16,9 +17,14 @@ from conda_zarr import ROWS, require_rows
 import tenon
 
 FILTERS = {
-    "gzip": {"compression": "gzip"}, "all": {"compression": "gzip", "shuffle": True, "fletcher32": True},
-    "lzf": {"compression": "lzf", "shuffle": True}, "fletcher32": {"fletcher32": True}, "zstd": hdf5plugin.Zstd(),
-    "lz4": hdf5plugin.LZ4(nbytes=999), "blosc": hdf5plugin.Blosc(), "bzip2": hdf5plugin.BZip2(),
+    "gzip": {"compression": "gzip"},
+    "all": {"compression": "gzip", "shuffle": True, "fletcher32": True},
+    "lzf": {"compression": "lzf", "shuffle": True},
+    "fletcher32": {"fletcher32": True},
+    "zstd": hdf5plugin.Zstd(),
+    "lz4": hdf5plugin.LZ4(nbytes=999),
+    "blosc": hdf5plugin.Blosc(),
+    "bzip2": hdf5plugin.BZip2(),
     **{f"bits {it}": hdf5plugin.Bitshuffle(cname=it) for it in ("none", "lz4", "zstd")},
 }
 
@@ -28,12 +34,16 @@ FILTERS = {
 def test_filters(name, seed):
     draw = random.Random(f"{name} {seed}")
     shape = (draw.randint(50, 900), *(draw.randint(1, 17) for _ in range(draw.randint(0, 2))))
-    values = np.random.default_rng(seed).integers(0, draw.choice([3, 2**62]), shape).astype(["u1", "i2", ">f4", "i8"][seed])
+    values = (
+        np.random.default_rng(seed).integers(0, draw.choice([3, 2**62]), shape).astype(["u1", "i2", ">f4", "i8"][seed])
+    )
     chunks = tuple(draw.choice([it, draw.randint(1, it)]) for it in shape)
     if name in ("blosc", "bzip2"):  # Their plugins crash on a chunk that they cannot shorten.
         values, chunks = np.ones_like(values) * (values % 50 == 0), (shape[0] // 2 + 300, *shape[1:])
     with h5py.File("a.h5", "w", userblock_size=draw.choice([0, 512])) as file:
-        data = file.create_dataset("x", shape, values.dtype, chunks=chunks, maxshape=(None, *shape[1:]), fillvalue=9, **FILTERS[name])
+        data = file.create_dataset(
+            "x", shape, values.dtype, chunks=chunks, maxshape=(None, *shape[1:]), fillvalue=9, **FILTERS[name]
+        )
         data[seed * 10 :] = values[seed * 10 :]
     require_rows("a.h5", h5py.File("a.h5")["x"][:])
 
@@ -107,10 +117,16 @@ def test_virtual_datasets():
 
 
 @pytest.mark.parametrize("stored", ["i1", "i2", "i4", "f4"])
-@pytest.mark.parametrize("attributes", [
-    {"scale_factor": np.float32(0.1), "add_offset": np.float32(3.3)}, {"scale_factor": 0.1}, {"add_offset": 0.7},
-    {"scale_factor": np.float32(1), "add_offset": np.float32(0)}, {"scale_factor": 1.0},
-])
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"scale_factor": np.float32(0.1), "add_offset": np.float32(3.3)},
+        {"scale_factor": 0.1},
+        {"add_offset": 0.7},
+        {"scale_factor": np.float32(1), "add_offset": np.float32(0)},
+        {"scale_factor": 1.0},
+    ],
+)
 def test_packed_netcdf_variables(stored, attributes):
     with netCDF4.Dataset("a.nc", "w") as file:
         file.createDimension("t", None), file.createDimension("y", 40)
@@ -124,3 +140,21 @@ def test_packed_netcdf_variables(stored, attributes):
     assert tenon.Table("a.nc", member="x").dtype == want.dtype
     require_rows("a.nc", want, member="x")
     assert tenon.Dataset("a.nc")[[1, 19]]["names"] == ["é", ""]
+
+
+def test_a_virtual_dataset_takes_no_other_file_for_its_source():
+    os.makedirs("real/in")
+    for path, value in ("real/in/s.h5", 7), ("s.h5", 9):
+        with h5py.File(path, "w") as file:
+            file["x"] = [value]
+    with h5py.File("real/v.h5", "w") as file:
+        layout = h5py.VirtualLayout((1,), "i8")
+        layout[:] = h5py.VirtualSource("in/s.h5", "x", (1,))
+        file.create_virtual_dataset("x", layout)
+    os.symlink("real/v.h5", "link.h5")
+    table = tenon.Table("link.h5")
+    assert table[0] == 7
+    pickled = pickle.dumps(table)
+    os.replace("s.h5", "real/in/s.h5")
+    with pytest.raises(tenon.ChangedError):
+        pickle.loads(pickled)[0]

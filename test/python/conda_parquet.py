@@ -48,23 +48,37 @@ def vectors_file(name="v.parquet", **options):
 
 
 def encodings_for(table, draw, options):
-    by_type = {"INT32": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"], "INT64": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"],
-               "FLOAT": ["BYTE_STREAM_SPLIT"], "DOUBLE": ["BYTE_STREAM_SPLIT"], "BOOLEAN": ["RLE"],
-               "BYTE_ARRAY": ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"],
-               "FIXED_LEN_BYTE_ARRAY": ["DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"]}
+    by_type = {
+        "INT32": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"],
+        "INT64": ["DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"],
+        "FLOAT": ["BYTE_STREAM_SPLIT"],
+        "DOUBLE": ["BYTE_STREAM_SPLIT"],
+        "BOOLEAN": ["RLE"],
+        "BYTE_ARRAY": ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"],
+        "FIXED_LEN_BYTE_ARRAY": ["DELTA_BYTE_ARRAY", "BYTE_STREAM_SPLIT"],
+    }
     pq.write_table(table[:0], "empty.parquet", **options)
-    return {it.path: draw.choice([*by_type[it.physical_type], "PLAIN"]) for it in pq.ParquetFile("empty.parquet").schema}
+    return {
+        it.path: draw.choice([*by_type[it.physical_type], "PLAIN"]) for it in pq.ParquetFile("empty.parquet").schema
+    }
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TENON_TEST_SEEDS", "100"))))
 def test_random_schemas(seed):
     draw = random.Random(seed)
     table = random_table(draw, draw.choice([1, 50, 400, 3000]), 4)
-    options = {"compression": draw.choice(CODECS), "data_page_version": draw.choice(["1.0", "2.0"]),
-               "data_page_size": draw.choice([1, 500, None]), "write_batch_size": draw.choice([3, 100, None]),
-               "row_group_size": draw.choice([97, None]), "write_page_index": draw.random() < 0.5,
-               "write_page_checksum": draw.random() < 0.5, "store_schema": draw.random() < 0.7,
-               "dictionary_pagesize_limit": draw.choice([200, None]), "store_decimal_as_integer": draw.random() < 0.5}
+    options = {
+        "compression": draw.choice(CODECS),
+        "data_page_version": draw.choice(["1.0", "2.0"]),
+        "data_page_size": draw.choice([1, 500, None]),
+        "write_batch_size": draw.choice([3, 100, None]),
+        "row_group_size": draw.choice([97, None]),
+        "write_page_index": draw.random() < 0.5,
+        "write_page_checksum": draw.random() < 0.5,
+        "store_schema": draw.random() < 0.7,
+        "dictionary_pagesize_limit": draw.choice([200, None]),
+        "store_decimal_as_integer": draw.random() < 0.5,
+    }
     if draw.random() < 0.5:
         options.update(use_dictionary=False, column_encoding=encodings_for(table, draw, options))
     pq.write_table(table, "t.parquet", **options)
@@ -76,22 +90,34 @@ def test_random_schemas(seed):
     leaves = tenon.members("t.parquet")
     with pa.ipc.new_file("t.arrow", table.schema) as writer:
         writer.write_table(table)
-    assert rows_of(tenon.Dataset("t.parquet", context, members=leaves)[:]) == rows_of(tenon.Dataset("t.arrow", members=leaves)[:])
+    assert rows_of(tenon.Dataset("t.parquet", context, members=leaves)[:]) == rows_of(
+        tenon.Dataset("t.arrow", members=leaves)[:]
+    )
 
 
 @pytest.mark.parametrize("writer", ["pyarrow", "datasets", "polars", "duckdb", "as spark"])
 def test_each_writer_by_default(writer):
     random = np.random.default_rng(2)
     offsets = np.concatenate([[0], np.cumsum(random.integers(0, 200, len(VECTORS)))])
-    table = pa.table({"label": np.arange(len(VECTORS)) % 7, "v": lists(VECTORS, np.arange(len(VECTORS) + 1) * 256),
-                      "tokens": lists(random.integers(0, 50_000, offsets[-1], np.int32), offsets), "chat": CHAT * 1500,
-                      "text": [random.bytes(it % 600).hex() for it in range(len(VECTORS))],
-                      "image": [random.bytes(700) for _ in VECTORS]})
-    {"pyarrow": lambda it: pq.write_table(table, it), "datasets": lambda it: datasets.Dataset(table).to_parquet(it),
-     "polars": lambda it: polars.from_arrow(table).write_parquet(it),
-     "duckdb": lambda it: duckdb.from_arrow(table).write_parquet(it),
-     "as spark": lambda it: pq.write_table(table, it, flavor="spark", write_page_index=True, write_page_checksum=True,
-                                           store_schema=False)}[writer]("t.parquet")
+    table = pa.table(
+        {
+            "label": np.arange(len(VECTORS)) % 7,
+            "v": lists(VECTORS, np.arange(len(VECTORS) + 1) * 256),
+            "tokens": lists(random.integers(0, 50_000, offsets[-1], np.int32), offsets),
+            "chat": CHAT * 1500,
+            "text": [random.bytes(it % 600).hex() for it in range(len(VECTORS))],
+            "image": [random.bytes(700) for _ in VECTORS],
+        }
+    )
+    {
+        "pyarrow": lambda it: pq.write_table(table, it),
+        "datasets": lambda it: datasets.Dataset(table).to_parquet(it),
+        "polars": lambda it: polars.from_arrow(table).write_parquet(it),
+        "duckdb": lambda it: duckdb.from_arrow(table).write_parquet(it),
+        "as spark": lambda it: pq.write_table(
+            table, it, flavor="spark", write_page_index=True, write_page_checksum=True, store_schema=False
+        ),
+    }[writer]("t.parquet")
     for context in cached(), cached(cache_base_size=0, storage_base_decoded_memory="1m"):
         data = tenon.Dataset("t.parquet", context)
         assert rows_of(data[IDS]) == table.take(IDS).to_pylist() and rows_of(data[:900]) == table[:900].to_pylist()
@@ -123,7 +149,9 @@ def test_the_command_does_the_first_touches():
     assert decoded(context) == 0
 
 
-@pytest.mark.parametrize("harm", [shutil.rmtree, lambda it: [os.truncate(file, 0) for file in it.rglob("*") if file.is_file()]])
+@pytest.mark.parametrize(
+    "harm", [shutil.rmtree, lambda it: [os.truncate(file, 0) for file in it.rglob("*") if file.is_file()]]
+)
 def test_losing_the_cache_fails_no_gather(harm):
     table = tenon.Table(vectors_file(compression="zstd"), cached())
     for ids in IDS[:2], IDS, IDS:
@@ -134,7 +162,9 @@ def test_losing_the_cache_fails_no_gather(harm):
 def test_a_rewritten_file_is_not_read_from_the_old_ones_pages():
     context = cached()
     for first in range(3):
-        pq.write_table(pa.table({"x": np.arange(first, first + 1000)}), "t.parquet", compression="zstd", write_statistics=False)
+        pq.write_table(
+            pa.table({"x": np.arange(first, first + 1000)}), "t.parquet", compression="zstd", write_statistics=False
+        )
         assert (table := tenon.Table("t.parquet", context))[5] == first + 5
     pq.write_table(pa.table({"x": [1]}), "t.parquet")
     with pytest.raises(tenon.ChangedError):
@@ -147,7 +177,9 @@ def test_a_row_of_another_length_shifts_no_other(has_index):
     lengths = np.full(len(VECTORS), 256)
     lengths[[10, 11, 5000]] = 128, 128, 512
     offsets = np.concatenate([[0], np.cumsum(lengths)])
-    pq.write_table(pa.table({"v": lists(VECTORS, offsets)}), "t.parquet", write_page_index=has_index, use_dictionary=False)
+    pq.write_table(
+        pa.table({"v": lists(VECTORS, offsets)}), "t.parquet", write_page_index=has_index, use_dictionary=False
+    )
     table = tenon.Table("t.parquet", cached())
     assert np.array_equal(table[[3000, 9, 5001]], VECTORS[[2999, 9, 5001]])
     for row, length in (10, 128), (5000, 512):
@@ -170,7 +202,9 @@ def test_a_wrong_checksum_is_an_error_for_its_page(codec):
 @pytest.mark.parametrize("codec", CODECS)
 def test_random_damage_gives_an_error_or_rows(codec):
     draw, context, refused = random.Random(codec), cached(cache_base_size=0), 0
-    pq.write_table(random_table(draw, 60, 8), "t.parquet", compression=codec, write_page_index=codec < "m", store_schema=False)
+    pq.write_table(
+        random_table(draw, 60, 8), "t.parquet", compression=codec, write_page_index=codec < "m", store_schema=False
+    )
     whole = Path("t.parquet").read_bytes()
     for _ in range(300):
         stored = bytearray(whole)

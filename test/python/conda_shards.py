@@ -31,7 +31,11 @@ def test_samples_are_those_of_webdataset(format):
         files = [("v1.0/", b""), ("README", b"no sample")]
         for sample in range(200):
             key = f"v1.0/{'é' * draw.choice([1, 60])}/{shard}_{sample}"
-            files += [(f"{key}.{it}", draw.randbytes(draw.choice([0, 512, 30000]))) for it in extensions if draw.random() < 0.8]
+            files += [
+                (f"{key}.{it}", draw.randbytes(draw.choice([0, 512, 30000])))
+                for it in extensions
+                if draw.random() < 0.8
+            ]
         pack(f"{shard}.tar", files, format)
     want = list(webdataset.WebDataset(["0.tar", "1.tar"], shardshuffle=False))
     for context in cached(), cached():
@@ -52,11 +56,18 @@ def test_the_hidden_files_of_macos_split_no_sample():
     assert list(tenon.Dataset("a.tar")) == [{"__key__": "./1", "jpg": b"a", "cls": b"b"}]
 
 
-@pytest.mark.parametrize(("harm", "cause"), [
-    (lambda it: it[:1300], "truncated"), (lambda it: it[:1024], "no end marker"), (lambda it: it * 2, "in a row"),
-    (lambda it: it[:1024] + bytes(512) + it[1536:], "damaged"), (lambda it: it[:1024] + b"x" + it[1025:], "offset 1024"),
-    (lambda it: it[:1024] + it, "in its sample twice"), (gzip.compress, "compressed with gzip as a whole"),
-])
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda it: it[:1300], "truncated"),
+        (lambda it: it[:1024], "no end marker"),
+        (lambda it: it * 2, "in a row"),
+        (lambda it: it[:1024] + bytes(512) + it[1536:], "damaged"),
+        (lambda it: it[:1024] + b"x" + it[1025:], "offset 1024"),
+        (lambda it: it[:1024] + it, "in its sample twice"),
+        (gzip.compress, "compressed with gzip as a whole"),
+    ],
+)
 def test_a_bad_shard_is_refused(harm, cause):
     pack("0.tar", [("1.txt", b"a"), ("2.txt", b"b")])
     Path("1.tar").write_bytes(harm(Path("0.tar").read_bytes()))
@@ -85,10 +96,16 @@ def test_lines_across_the_stretches_that_threads_scan(shift):
     assert bytes_read < 1 << 20
 
 
-@pytest.mark.parametrize(("content", "cause"), [
-    ("{}\n".encode("utf-16"), "UTF-16"), (gzip.compress(b"{}\n"), "gzip"), (b"{}\r{}\r", "carriage return"),
-    (b"[\n {}\n]", "not JSON Lines"), (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{}\n".encode("utf-16"), "UTF-16"),
+        (gzip.compress(b"{}\n"), "gzip"),
+        (b"{}\r{}\r", "carriage return"),
+        (b"[\n {}\n]", "not JSON Lines"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+    ],
+)
 def test_what_is_no_json_lines_is_refused(content, cause):
     Path("a.jsonl").write_bytes(content)
     with pytest.raises(tenon.BadFormatError, match=cause):

@@ -1,5 +1,8 @@
 """Run by test_conda.py: sparse matrices and the columns of `obs`, against SciPy and anndata."""
 
+import os
+import subprocess
+
 import anndata
 import h5py
 import numpy as np
@@ -9,6 +12,7 @@ import pytest
 import scipy.sparse
 from conda_columns import inside  # noqa: F401
 from conda_zarr import require_rows
+from test_members import TOOL
 
 import tenon
 
@@ -47,6 +51,7 @@ def test_anndata(source):
         for name, values in OBS.items():
             assert pa.record_batch(batch)[f"obs/{name}"].to_pylist() == [values[it] for it in ids]
     assert (data[7]["X"] == MATRIX.toarray()[7]).all() and data[7]["obs/_index"] == "c7"
+    subprocess.run([TOOL, "cache", "load", source, "--mca", "cache_disk_dir", os.path.abspath("cache")], check=True)
     with pytest.raises(tenon.BadFormatError, match="row 2 of 'obs/count' is null"):
         tenon.Table(source, member="obs/count")[:3]
 
@@ -82,7 +87,8 @@ def test_other_forms_and_damage_are_refused():
     for source, member in ("a.h5ad", "X"), ("m.npz", None):
         with pytest.raises(tenon.BadFormatError, match="CSC form, which is stored by columns"):
             tenon.Table(source, member=member)
-    assert "CSC" in tenon.Dataset("a.h5ad").left_out["X"]
+    with pytest.raises(tenon.BadFormatError, match="'X' cannot be read.*CSC"):
+        tenon.Dataset("a.h5ad")
     np.savez("m.npz", format=b"csr", shape=[1, 4], data=[1.0], indices=[4], indptr=[0, 1])
     for gather in lambda: tenon.Table("m.npz")[0], lambda: tenon.Dataset("m.npz")[:][""]:
         with pytest.raises(tenon.BadFormatError, match="outside its shape"):

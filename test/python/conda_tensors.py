@@ -32,8 +32,11 @@ def test_any_strides(form, seed):
     draw = random.Random(seed)
     shape = [draw.randint(1, 9) for _ in range(draw.randint(1, 4))]
     view = torch.arange(30000).as_strided(shape, [draw.choice([0, 1, 2, 9, 700]) for _ in shape], draw.randrange(9))
-    torch.save({"before": torch.ones(3, dtype=torch.half), "x": view, "empty": view[:0]}, "a.pt",
-               _use_new_zipfile_serialization=form != "old")
+    torch.save(
+        {"before": torch.ones(3, dtype=torch.half), "x": view, "empty": view[:0]},
+        "a.pt",
+        _use_new_zipfile_serialization=form != "old",
+    )
     if form == "deflated":
         deflate("a.pt")
     require_rows("a.pt", view.numpy(), member="x")
@@ -71,7 +74,9 @@ def test_compressed_npz():
 def test_permuted_tensors(order):
     stored = ROWS.reshape(-1, 2, 4, 5)
     lists = pa.FixedSizeListArray.from_arrays(ROWS.reshape(-1), 40)
-    table = pa.table({"x": pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(pa.float32(), [2, 4, 5], permutation=order), lists)})
+    table = pa.table(
+        {"x": pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(pa.float32(), [2, 4, 5], permutation=order), lists)}
+    )
     pq.write_table(table, "t.parquet")
     want = stored.transpose(0, *(it + 1 for it in order))
     for source in saved(table), "t.parquet":
@@ -87,6 +92,7 @@ def test_megatron_by_sequence(lengths, has_documents):
     arrays = np.array(lengths, "i4").tobytes() + (4 * (np.cumsum(lengths) - lengths)).tobytes()
     start = b"MMIDIDX\0\0" + struct.pack("<QBQ", 1, 4 if has_documents else 9, len(lengths))
     Path("c.idx").write_bytes(
-        start + (struct.pack("<Q", 2) + arrays + struct.pack("<QQ", 0, len(lengths)) if has_documents else arrays))
+        start + (struct.pack("<Q", 2) + arrays + struct.pack("<QQ", 0, len(lengths)) if has_documents else arrays)
+    )
     assert [it.tolist() for it in tenon.RaggedTable("c.idx", member="sequences")] == sequences
     assert [it.tolist() for it in tenon.RaggedTable("c.idx")] == ([sum(sequences, [])] if has_documents else sequences)

@@ -8,6 +8,7 @@ import pickle
 import random
 import shutil
 import threading
+import zipfile
 from pathlib import Path
 
 import numcodecs
@@ -37,20 +38,42 @@ def require_rows(source, want, **options):
 def random_options(draw, shape):
     chunks = tuple(draw.choice([it, draw.randint(1, it + 2)]) for it in shape)
     if draw.random() < 0.4:
-        compressor = draw.choice([
-            None, numcodecs.Blosc("lz4"), numcodecs.Blosc("zstd", shuffle=2), numcodecs.Zlib(), numcodecs.GZip(),
-            numcodecs.Zstd(), numcodecs.LZ4(), numcodecs.BZ2(),
-        ])
+        compressor = draw.choice(
+            [
+                None,
+                numcodecs.Blosc("lz4"),
+                numcodecs.Blosc("zstd", shuffle=2),
+                numcodecs.Zlib(),
+                numcodecs.GZip(),
+                numcodecs.Zstd(),
+                numcodecs.LZ4(),
+                numcodecs.BZ2(),
+            ]
+        )
         filters = draw.choice([None, numcodecs.CRC32(), numcodecs.Adler32(), numcodecs.Shuffle(1)])
         keys = {"name": "v2", "separator": draw.choice("./")}
-        return dict(zarr_format=2, chunks=chunks, compressors=compressor, filters=filters, order=draw.choice("CF"),
-                    chunk_key_encoding=keys)
-    compressors = draw.sample([codecs.ZstdCodec(), codecs.GzipCodec(), codecs.BloscCodec(), codecs.Crc32cCodec()],
-                              draw.randint(0, 2))
-    filters = [codecs.TransposeCodec(order=draw.sample(range(len(shape)), len(shape))) for _ in range(draw.randint(0, 2))]
+        return dict(
+            zarr_format=2,
+            chunks=chunks,
+            compressors=compressor,
+            filters=filters,
+            order=draw.choice("CF"),
+            chunk_key_encoding=keys,
+        )
+    compressors = draw.sample(
+        [codecs.ZstdCodec(), codecs.GzipCodec(), codecs.BloscCodec(), codecs.Crc32cCodec()], draw.randint(0, 2)
+    )
+    filters = [
+        codecs.TransposeCodec(order=draw.sample(range(len(shape)), len(shape))) for _ in range(draw.randint(0, 2))
+    ]
     shards = {"shape": tuple(it * draw.randint(1, 3) for it in chunks), "index_location": draw.choice(["start", "end"])}
-    return dict(chunks=chunks, compressors=compressors, filters=filters, shards=draw.choice([None, shards]),
-                serializer=codecs.BytesCodec(endian=draw.choice(["little", "big"])))
+    return dict(
+        chunks=chunks,
+        compressors=compressors,
+        filters=filters,
+        shards=draw.choice([None, shards]),
+        serializer=codecs.BytesCodec(endian=draw.choice(["little", "big"])),
+    )
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TENON_TEST_SEEDS", "60"))))
@@ -59,8 +82,14 @@ def test_random_arrays(seed):
     shape = (draw.randint(1, 30), *(draw.randint(1, 6) for _ in range(draw.randint(0, 3))))
     values = np.random.default_rng(seed).integers(0, 100, shape).astype(draw.choice(TYPES))
     fill = {"f": draw.choice([np.nan, -np.inf, 0.1, 1e-6]), "c": 1 + 2j, "U": "é€", "M": np.datetime64("NaT")}
-    array = zarr.create_array("a.zarr", shape=shape, dtype=values.dtype, fill_value=fill.get(values.dtype.kind, 1),
-                              attributes={"odd": float("nan")}, **random_options(draw, shape))
+    array = zarr.create_array(
+        "a.zarr",
+        shape=shape,
+        dtype=values.dtype,
+        fill_value=fill.get(values.dtype.kind, 1),
+        attributes={"odd": float("nan")},
+        **random_options(draw, shape),
+    )
     written = slice(draw.choice([0, len(values) // 2]), None)
     array[written] = values[written]
     source = "a.zarr" if seed % 3 else shutil.make_archive("a", "zip", *draw.choice([("a.zarr",), (".", "a.zarr")]))
@@ -74,7 +103,8 @@ def test_groups_and_text(version):
             group = zarr.open_group(place, mode="w", zarr_format=version)
             group.create_array("deep/er/x", data=ROWS, chunks=(64, 40))
             group.create_array("words", shape=(600,), dtype=str, chunks=(50,), fill_value="none")[:100] = [
-                "é" * it for it in range(100)]
+                "é" * it for it in range(100)
+            ]
             group.create_array("pairs", shape=(600, 3), dtype=str, chunks=(7, 2))[:] = ROWS[:, :3].astype(str)
     for source in "g.zarr", "g.zarr/", "g.zip":
         assert list(tenon.members(source)) == ["deep/er/x", "pairs", "words"]
@@ -159,12 +189,29 @@ def test_damage_names_the_chunk_and_spares_the_others():
     assert (table[200:] == ROWS[200:]).all()
 
 
-@pytest.mark.parametrize(("change", "cause"), [
-    ({"chunks": [2**31, 40]}, "limit is 4.0 GiB"), ({"compressor": {"id": "zfpy"}}, "needs the codec zfpy"),
-    ({"chunks": [0, 40]}, "do not fit its shape"), ({"dtype": "|O"}, "which Tenon lacks"), ({"shape": [-1]}, "damaged"),
-])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"chunks": [2**31, 40]}, "limit is 4.0 GiB"),
+        ({"compressor": {"id": "zfpy"}}, "needs the codec zfpy"),
+        ({"chunks": [0, 40]}, "do not fit its shape"),
+        ({"dtype": "|O"}, "which Tenon lacks"),
+        ({"shape": [-1]}, "damaged"),
+    ],
+)
 def test_what_is_refused_says_why(change, cause):
     zarr.create_array("a.zarr", data=ROWS, zarr_format=2)
     Path("a.zarr/.zarray").write_text(json.dumps({**json.loads(Path("a.zarr/.zarray").read_text()), **change}))
     with pytest.raises(tenon.BadFormatError, match=cause):
         tenon.Table("a.zarr")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_the_checksums_of_a_zip_archive_are_verified(method):
+    with zarr.storage.ZipStore("a.zip", mode="w", compression=method) as store:
+        zarr.create_array(store, data=ROWS, chunks=ROWS.shape, compressors=None)
+    content = bytearray(Path("a.zip").read_bytes())
+    content[content.rindex(b"c/0/0") - 30] ^= 1
+    Path("a.zip").write_bytes(content)
+    with pytest.raises(tenon.BadFormatError, match="CRC"):
+        tenon.Table("a.zip")[0]

@@ -5,10 +5,27 @@ import decimal
 import pyarrow as pa
 
 NUMBERS = [pa.int8(), pa.uint8(), pa.int16(), pa.uint16(), pa.int32(), pa.uint32(), pa.int64(), pa.uint64()]
-TIMES = [pa.date32(), pa.time32("ms"), pa.time64("us"), pa.timestamp("ms"), pa.timestamp("us", "Europe/Paris"),
-         pa.duration("us")]
-OTHERS = [pa.bool_(), pa.float32(), pa.float64(), pa.float16(), pa.string(), pa.large_string(), pa.binary(),
-          pa.binary(5), pa.decimal128(7, 2), pa.decimal128(30, 5), pa.decimal256(50, 1)]
+TIMES = [
+    pa.date32(),
+    pa.time32("ms"),
+    pa.time64("us"),
+    pa.timestamp("ms"),
+    pa.timestamp("us", "Europe/Paris"),
+    pa.duration("us"),
+]
+OTHERS = [
+    pa.bool_(),
+    pa.float32(),
+    pa.float64(),
+    pa.float16(),
+    pa.string(),
+    pa.large_string(),
+    pa.binary(),
+    pa.binary(5),
+    pa.decimal128(7, 2),
+    pa.decimal128(30, 5),
+    pa.decimal256(50, 1),
+]
 
 
 def random_type(random, depth=0):
@@ -25,7 +42,9 @@ def random_type(random, depth=0):
 
 
 def has_fixed_list(type):
-    return pa.types.is_fixed_size_list(type) or any(has_fixed_list(type.field(it).type) for it in range(type.num_fields))
+    return pa.types.is_fixed_size_list(type) or any(
+        has_fixed_list(type.field(it).type) for it in range(type.num_fields)
+    )
 
 
 def random_value(random, type, nulls, few, is_nullable=True):
@@ -49,7 +68,9 @@ def random_value(random, type, nulls, few, is_nullable=True):
         return text.encode() if type == pa.binary() else text
     if type == pa.binary(5):
         return (number % 2**40).to_bytes(5, "big")
-    return number % 2 == 1 if type == pa.bool_() else number % 1000 / 4 if pa.types.is_floating(type) else number % 80000
+    return (
+        number % 2 == 1 if type == pa.bool_() else number % 1000 / 4 if pa.types.is_floating(type) else number % 80000
+    )
 
 
 def random_table(random, rows, columns=5):

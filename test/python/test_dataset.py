@@ -11,9 +11,16 @@ from built import require_component
 
 import tenon
 
-ARRAYS = {"x": np.arange(60.0).reshape(10, 2, 3), "flag": np.arange(10) % 3 == 0, "big": np.arange(10, dtype=">i4"),
-          "name": np.array(list("abcdefghij"), "U2"), "pair": np.ones(10, "i2,f8"), "z": np.arange(10) * 1j,
-          "fortran": np.asfortranarray(np.arange(20).reshape(10, 2)), "none": np.zeros((10, 0))}
+ARRAYS = {
+    "x": np.arange(60.0).reshape(10, 2, 3),
+    "flag": np.arange(10) % 3 == 0,
+    "big": np.arange(10, dtype=">i4"),
+    "name": np.array(list("abcdefghij"), "U2"),
+    "pair": np.ones(10, "i2,f8"),
+    "z": np.arange(10) * 1j,
+    "fortran": np.asfortranarray(np.arange(20).reshape(10, 2)),
+    "none": np.zeros((10, 0)),
+}
 
 
 @pytest.fixture
@@ -40,7 +47,12 @@ def test_all_arrays_of_the_usual_length_are_members(archive):
 
 def test_named_members_must_all_be_readable(archive):
     assert list(tenon.Dataset(archive, members=["z", "f*"]).members) == ["z", "flag", "fortran"]
-    for members, cause in (["x", "short"], "3 rows"), (["objects"], "object"), (["flga"], "did you mean flag"), ([], "empty"):
+    for members, cause in (
+        (["x", "short"], "3 rows"),
+        (["objects"], "object"),
+        (["flga"], "did you mean flag"),
+        ([], "empty"),
+    ):
         with pytest.raises(ValueError, match=cause):
             tenon.Dataset(archive, members=members)
 
@@ -48,9 +60,14 @@ def test_named_members_must_all_be_readable(archive):
 def test_a_file_is_checked_once_for_all_members(archive, tmp_path):
     if subprocess.run(["strace", "true"], capture_output=True).returncode != 0:
         pytest.skip("strace cannot trace here")
-    script = "import os, sys, tenon; data = tenon.Dataset(sys.argv[1]); data[[1]]; os.getppid(); data[[7, 2]]; os.getppid()"
-    subprocess.run(["strace", "-o", tmp_path / "calls", sys.executable, "-Bc", script, archive], check=True,
-                   env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"})
+    script = (
+        "import os, sys, tenon; data = tenon.Dataset(sys.argv[1]); data[[1]]; os.getppid(); data[[7, 2]]; os.getppid()"
+    )
+    subprocess.run(
+        ["strace", "-o", tmp_path / "calls", sys.executable, "-Bc", script, archive],
+        check=True,
+        env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"},
+    )
     calls = (tmp_path / "calls").read_text().split("getppid")[-2].splitlines()
     assert sum("stat" in it.partition("(")[0] for it in calls) == 1
 
@@ -58,7 +75,10 @@ def test_a_file_is_checked_once_for_all_members(archive, tmp_path):
 def test_a_dict_of_tables(table, path, array, ragged):
     data = tenon.Dataset({"rows": table.windows(250), "tokens": ragged})
     for batch in data[[3, 1]], pickle.loads(pickle.dumps(data))[[3, 1]]:
-        assert np.array_equal(batch["rows"], [array[750:], array[250:500]]) and batch["tokens"].lengths().tolist() == [6, 0]
+        assert np.array_equal(batch["rows"], [array[750:], array[250:500]]) and batch["tokens"].lengths().tolist() == [
+            6,
+            0,
+        ]
     assert np.array_equal(tenon.Dataset(path)[5][""], array[5])
     with pytest.raises(tenon.InvalidArgumentError, match="'a' has 1000 rows, but 'b' has 4"):
         tenon.Dataset({"a": table, "b": ragged})
@@ -87,7 +107,10 @@ def test_a_ragged_table_has_slices_batches_and_lengths(ragged):
 
 
 def test_padding_cuts_long_rows_and_refuses_what_the_type_cannot_hold(ragged):
-    assert ragged[:].padded(99, 2).tolist() == [[0, 1], [99, 99], [3, 99], [4, 5]] and ragged[:0].padded(0).shape == (0, 0)
+    assert ragged[:].padded(99, 2).tolist() == [[0, 1], [99, 99], [3, 99], [4, 5]] and ragged[:0].padded(0).shape == (
+        0,
+        0,
+    )
     assert ragged[:][1:3].padded(7).tolist() == [[7], [3]]
     with pytest.raises(tenon.InvalidArgumentError, match="uint16 cannot hold -100"):
         ragged[:].padded(-100)

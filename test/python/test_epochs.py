@@ -33,7 +33,11 @@ def numbers(tmp_path):
 def test_each_row_comes_once_and_every_rank_gets_as_many_batches(shuffle):
     draw = random.Random(0)
     for _ in range(150):
-        rows, size, world = draw.choice([draw.randrange(40), draw.randrange(5000)]), draw.randint(1, 70), draw.randint(1, 9)
+        rows, size, world = (
+            draw.choice([draw.randrange(40), draw.randrange(5000)]),
+            draw.randint(1, 70),
+            draw.randint(1, 9),
+        )
         drops = draw.random() < 0.3
         samplers = ranks(rows, size, world, shuffle=shuffle, seed=draw.getrandbits(64), drop_last=drops)
         epochs = [list(it) for it in samplers]
@@ -53,7 +57,10 @@ def test_a_state_resumes_with_other_ranks_and_another_batch_size(shuffle):
         rows, state, seen = draw.randint(1, 3000), None, []
         order = flat(tenon.Sampler(rows, 7, shuffle=shuffle, seed=5))
         while len(seen) < rows:
-            samplers, steps = ranks(rows, draw.randint(1, 50), draw.randint(1, 5), shuffle=shuffle, seed=5), draw.randint(1, 9)
+            samplers, steps = (
+                ranks(rows, draw.randint(1, 50), draw.randint(1, 5), shuffle=shuffle, seed=5),
+                draw.randint(1, 9),
+            )
             for sampler in samplers:
                 if state:
                     sampler.load_state_dict(json.loads(state))
@@ -98,7 +105,9 @@ def test_with_blocks_each_rank_reads_long_runs_of_its_own():
 
 
 def test_the_order_for_a_seed_is_that_of_every_release():
-    frozen = [it for file in Path(__file__).parents[1].glob("released/*/orders.json") for it in json.loads(file.read_text())]
+    frozen = [
+        it for file in Path(__file__).parents[1].glob("released/*/orders.json") for it in json.loads(file.read_text())
+    ]
     assert frozen
     for case in frozen:
         sampler = tenon.Sampler(**case["arguments"])
@@ -107,10 +116,19 @@ def test_the_order_for_a_seed_is_that_of_every_release():
 
 
 def test_bad_arguments_and_states_are_refused():
-    for options in {"shuffle": "rows"}, {"rank": 2, "world_size": 2}, {"world_size": 2}, {"seed": -1}, {"batch_size": 0}:
+    for options in (
+        {"shuffle": "rows"},
+        {"rank": 2, "world_size": 2},
+        {"world_size": 2},
+        {"seed": -1},
+        {"batch_size": 0},
+    ):
         with pytest.raises(tenon.InvalidArgumentError):
             tenon.Sampler(**{"rows": 10, "batch_size": 2, **options})
-    for other, cause in (tenon.Sampler(11, 2), "of 11 rows"), (tenon.Sampler(10, 2, shuffle="blocks"), "shuffled blocks"):
+    for other, cause in (
+        (tenon.Sampler(11, 2), "of 11 rows"),
+        (tenon.Sampler(10, 2, shuffle="blocks"), "shuffled blocks"),
+    ):
         with pytest.raises(tenon.InvalidArgumentError, match=cause):
             tenon.Sampler(10, 2).load_state_dict(other.state_dict())
     with pytest.raises(tenon.WrongTypeError, match="tenon.Dataset"):
@@ -122,8 +140,16 @@ def test_a_loader_gives_the_samplers_rows_and_counts_only_those_handed_out(numbe
     draw = random.Random(2)
     for _ in range(12):
         size, world = draw.choice([2, 100, 1111, 9999, 30_000]), draw.choice([1, 3, 8])
-        options = {"shuffle": shuffle, "world_size": world, "rank": draw.randrange(world), "drop_last": draw.random() < 0.3}
-        loader, sampler = tenon.Loader(numbers, size, prefetch=draw.randrange(4), **options), tenon.Sampler(20_000, size, **options)
+        options = {
+            "shuffle": shuffle,
+            "world_size": world,
+            "rank": draw.randrange(world),
+            "drop_last": draw.random() < 0.3,
+        }
+        loader, sampler = (
+            tenon.Loader(numbers, size, prefetch=draw.randrange(4), **options),
+            tenon.Sampler(20_000, size, **options),
+        )
         wanted, before = [it.tolist() for it in sampler], draw.randrange(len(sampler) + 1)
         got = [it.tolist() for it in itertools.islice(loader, before)]
         resumed = pickle.loads(pickle.dumps(loader))
@@ -142,7 +168,10 @@ def test_a_failed_batch_is_not_counted(tmp_path):
 
 @pytest.mark.parametrize("shuffle", [True, "blocks"])
 def test_a_forked_child_goes_on_with_a_loader(numbers, shuffle):
-    batches, wanted = iter(tenon.Loader(numbers, 500, shuffle=shuffle)), flat(tenon.Sampler(20_000, 500, shuffle=shuffle))
+    batches, wanted = (
+        iter(tenon.Loader(numbers, 500, shuffle=shuffle)),
+        flat(tenon.Sampler(20_000, 500, shuffle=shuffle)),
+    )
     next(batches)
     if (child := os.fork()) == 0:
         os._exit(flat(batches) != wanted[500:])

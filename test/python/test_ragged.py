@@ -48,10 +48,12 @@ def test_a_row_is_a_document(code, dtype):
     table = pickle.loads(pickle.dumps(tenon.RaggedTable(save_corpus("c", code=code, dtype=dtype))))
     assert table.dtype == dtype and list(table[7]) == ROWS[7]
     require_rows(table)
-    assert tenon.members("c.idx") == {"": tenon.Member("", (200, None), np.dtype(dtype).name, "")}
+    documents, sequences = tenon.members("c.idx").values()
+    assert documents == tenon.Member("", (200, None), np.dtype(dtype).name, "")
+    assert sequences == tenon.Member("sequences", (309, None), np.dtype(dtype).name, "")
 
 
-@pytest.mark.parametrize("code, documents", [(7, [[[0, 0]]]), (7, [[[1, 2**31]]]), (9, [[[1, 2]]])])
+@pytest.mark.parametrize("code, documents", [(7, [[[0, 0]]]), (7, [[[1, 2**31]]]), (11, [[[1, 2]]])])
 def test_a_type_that_is_in_doubt_must_be_given(code, documents):
     with pytest.raises(tenon.BadFormatError, match="give their type as the dtype"):
         tenon.RaggedTable(save_corpus("c", documents, code, "u4"))
@@ -97,7 +99,7 @@ def test_corpora_are_joined_and_served_as_partitions():
     ("c.bin", lambda it: it[:-2], "c.bin is truncated, or belongs to another index"),
     ("c.bin", lambda it: it + b"xx", "belongs to another index"),
     ("c.idx", lambda it: it[:-1], "truncated"),
-    ("c.idx", lambda it: it[:17] + b"\x09" + it[18:], "type code 9"),
+    ("c.idx", lambda it: it[:17] + b"\x0b" + it[18:], "type code 11"),
     ("c.idx", lambda it: it[:-16] + b"\xff" * 8 + it[-8:], "go backwards"),
     ("c.idx", lambda it: it[:34] + b"\xff\xff\xff\x7f" + it[38:], "it is damaged"),
 ])

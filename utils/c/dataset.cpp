@@ -172,7 +172,7 @@ tenon_error* tenon_sampler_next(tenon_sampler* sampler, int64_t* ids, size_t* co
     required(ids, "ids");
     *required(count, "count") = TENON_END_OF_EPOCH;
     if (const auto batch = value_of(sampler).next()) {
-      std::ranges::copy(*batch, ids);
+      std::copy(batch->begin(), batch->end(), ids);
       *count = batch->size();
     }
   });

@@ -117,10 +117,17 @@ void load_source(const Context& context, const std::string& source, const OpenOp
   Loading loading(context);
   std::vector<std::string> names;
   std::vector<std::string> columns;  // Those that no plain table holds.
-  for (const MemberInfo& it : options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format)) {
-    if (it.problem.empty() && !it.shape.empty() &&
-        (options.member.empty() || it.name == options.member || it.record == options.member)) {
-      (it.is_ragged || it.has_nulls || it.needs_dataset ? columns : names).push_back(it.name);
+  const auto all = options.layout ? std::vector<MemberInfo>() : members(context, sources, options.format);
+  for (const MemberInfo& it : all) {
+    // One that is made of others, as categories are of their codes, may have nulls that no header shows.
+    const auto is_within = [&](const MemberInfo& other) { return other.name.starts_with(it.name + "/"); };
+    if (options.member.empty() && !it.problem.empty()) {
+      context.log("table").warn(fmt::format("{} is left out: {}", sdk::quote(it.name), it.problem));
+    } else if (it.problem.empty() && !it.shape.empty() &&
+               (options.member.empty() || it.name == options.member || it.record == options.member)) {
+      const bool is_column = it.is_ragged || it.has_nulls || it.needs_dataset || it.type != it.dtype.name() ||
+                             std::ranges::any_of(all, is_within);
+      (is_column ? columns : names).push_back(it.name);
     }
   }
   // It is a pattern or has no header, or else opening it gives the error.

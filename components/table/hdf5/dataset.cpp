@@ -136,9 +136,10 @@ class Dataset {
     if (file_->check(H5Pget_external_count(creation_)) != 0) {
       return "its data is in external files, which have no format";
     }
-    const bool is_indirect = has_heap_strings_ || (reading_->is_netcdf && netcdf::is_packed(*file_, id_));
+    const bool is_indirect = has_heap_strings_ || H5Tget_class(type_) == H5T_ARRAY ||
+                             (reading_->is_netcdf && netcdf::is_packed(*file_, id_));
     if (layout_ == H5D_VIRTUAL && is_indirect) {
-      return "it is virtual, and has strings of variable length or packed numbers";
+      return "it is virtual, and has arrays, strings of variable length or packed numbers as its elements";
     }
     H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
     return has_heap_strings_ && has_fill_text() &&

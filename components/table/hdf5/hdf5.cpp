@@ -100,32 +100,44 @@ std::vector<Member> members_in(const Context& context, const Location& location,
   return members;
 }
 
-/// As libhdf5 looks for it: by its path from the virtual dataset's file, and then beside that. A file in a store leads
-/// only to those beside it.
-storage::Reader open_source_file(const Context& context, const Location& from, const std::filesystem::path& name) {
-  const std::filesystem::path path = std::filesystem::path(from.uri.path).parent_path() / name;
+/// As libhdf5 looks for it: by its path from the virtual dataset's file, or from the one that a link leads to. An
+/// absolute path that leads nowhere stands for its last name. A file in a store never leads out of its directory.
+std::string source_uri(const Location& from, const std::filesystem::path& name) {
+  const std::filesystem::path relative = name.is_absolute() ? name.filename() : name;
+  if (from.uri.scheme != "file") {
+    const std::string_view path =
+        from.uri.scheme.starts_with("http") ? from.given.substr(0, from.given.find('?')) : from.given;
+    std::string uri(path.substr(0, path.rfind('/') + 1));
+    for (const std::filesystem::path& part : relative.lexically_normal()) {
+      uri = storage::join(uri, part.string());
+    }
+    return uri;
+  }
   std::error_code unknown;
-  return from.uri.scheme == "file" && std::filesystem::exists(path, unknown)
-             ? storage::Reader(context, std::filesystem::absolute(path).string())
-             : from.open_sibling(context, name.filename().string());
+  const std::filesystem::path own = std::filesystem::absolute(from.uri.path);
+  const std::array places{own.parent_path() / name, own.parent_path() / relative,
+                          std::filesystem::canonical(own, unknown).parent_path() / relative};
+  const auto* const found =
+      std::ranges::find_if(places, [&](const auto& it) { return std::filesystem::exists(it, unknown); });
+  return (found == places.end() ? places.front() : *found).string();
 }
 
 std::vector<Member> open_file(const Context& context, const Location& location, std::size_t depth);
 
-Member open_source(const Context& context, const Location& from, std::size_t depth, const std::string& name,
+Source open_source(const Context& context, const Location& from, std::size_t depth, const std::string& name,
                    const std::string& dataset) {
   constexpr std::size_t deepest = 4;
   if (depth == deepest) {
     refuse("its sources are virtual too, more than 4 deep");
   }
-  const storage::Reader file = name == "." ? *from.file : open_source_file(context, from, name);
-  const std::string given = name == "." || from.uri.scheme != "file" ? std::string(from.given) : file.uri();
+  const std::string given = name == "." ? std::string(from.given) : source_uri(from, name);
+  const storage::Reader file = name == "." ? *from.file : storage::Reader(context, given);
   const Location location{.given = given, .uri = storage::Uri::parse(given), .file = &file, .member = dataset};
   std::vector<Member> members = open_file(context, location, depth + 1);
   if (members.size() != 1) {
     refuse(sdk::printable(file.uri()) + " has no dataset " + sdk::quote(dataset));
   }
-  return std::move(members.front());
+  return {std::move(members.front()), file.version()};
 }
 
 // libhdf5 would give the fill value for a source that is missing.
@@ -140,9 +152,10 @@ std::vector<Member> open_file(const Context& context, const Location& location, 
         member.problem.clear();
       }
     } catch (const Error& error) {
-      member.problem = error.code() == Code::bad_format || error.code() == Code::not_found
-                           ? std::string("a source of this virtual dataset cannot be read: ") + error.what()
-                           : throw;
+      member.problem =
+          error.code() == Code::bad_format || error.code() == Code::not_found || error.code() == Code::invalid_argument
+              ? std::string("a source of this virtual dataset cannot be read: ") + error.what()
+              : throw;
     }
   }
   return members;

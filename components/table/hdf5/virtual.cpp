@@ -84,8 +84,10 @@ class VirtualRows final : public RowSource {
     Selection target;
   };
 
-  VirtualRows(std::vector<Part> parts, std::vector<std::byte> fill)
-      : parts_(std::move(parts)), fill_(std::move(fill)) {}
+  VirtualRows(std::vector<Part> parts, std::vector<std::byte> fill, std::string version)
+      : parts_(std::move(parts)), fill_(std::move(fill)), version_(std::move(version)) {}
+
+  [[nodiscard]] std::string version() const override { return version_; }
 
   // Where mappings overlap, the later one counts.
   void gather(const RowBatch& batch) const override {
@@ -126,6 +128,7 @@ class VirtualRows final : public RowSource {
 
   std::vector<Part> parts_;
   std::vector<std::byte> fill_;
+  std::string version_;
 };
 
 }  // namespace
@@ -155,10 +158,12 @@ std::shared_ptr<const RowSource> virtual_rows(const Context& context, const Memb
                                               const OpenDataset& open) {
   std::map<std::pair<std::string, std::string>, std::pair<StoredBytes, std::vector<std::uint64_t>>> sources;
   std::vector<VirtualRows::Part> parts;
+  std::string versions;
   for (const Mapping& mapping : dataset.mappings) {
     const auto [entry, is_new] = sources.try_emplace({mapping.file, mapping.dataset});
     if (is_new) {
-      const Member source = open(mapping.file, mapping.dataset);
+      const auto [source, version] = open(mapping.file, mapping.dataset);
+      versions += version + (source.source ? source.source->version() : "");
       entry->second = {bytes_of(context, source), source.shape};
       if (source.dtype != member.dtype) {
         refuse(fmt::format("it is virtual, and has the type {}, but a source in {} has {}", member.dtype.name(),
@@ -171,7 +176,7 @@ std::shared_ptr<const RowSource> virtual_rows(const Context& context, const Memb
     }
     parts.insert(parts.end(), part.target.size() == 0 ? 0 : 1, part);
   }
-  return std::make_shared<VirtualRows>(std::move(parts), dataset.fill);
+  return std::make_shared<VirtualRows>(std::move(parts), dataset.fill, sdk::digest(versions));
 }
 
 }  // namespace tenon::table::hdf5

@@ -31,7 +31,12 @@ struct Virtual {
 /// Throws `Code::bad_format` for a selection that is irregular or has no end.
 std::vector<Mapping> mappings_of(File& file, hid_t creation);
 
-using OpenDataset = std::function<Member(const std::string& file, const std::string& dataset)>;
+struct Source {
+  Member member;
+  std::string version;  ///< Of its file.
+};
+
+using OpenDataset = std::function<Source(const std::string& file, const std::string& dataset)>;
 
 /// `member` has the virtual dataset's type and shape. It opens every source.
 std::shared_ptr<const RowSource> virtual_rows(const Context& context, const Member& member, const Virtual& dataset,

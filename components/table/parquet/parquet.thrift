@@ -29,7 +29,7 @@ struct Logical {
 }
 struct Element {
   1: i32 physical; 2: i32 width; 3: i32 repetition; 4: required string name; 5: i32 children; 6: i32 converted = -1;
-  7: i32 scale; 8: i32 precision; 10: Logical logical
+  7: i32 scale; 8: i32 precision; 10: optional Logical logical
 }
 
 struct Statistics { 3: i64 nulls }

@@ -53,6 +53,7 @@ std::optional<Object> Chunks::open(const Place& place) const {
 
 std::optional<Object> Chunks::open_shard(const Place& place) const {
   constexpr std::size_t most_open = 4096;
+  constexpr std::uint64_t most_unpacked = 256U << 20U;
   Shards& shards = shards_.get();
   std::unique_lock lock(shards.mutex);
   if (const auto found = shards.open.find(place.object); found != shards.open.end()) {
@@ -61,9 +62,11 @@ std::optional<Object> Chunks::open_shard(const Place& place) const {
   lock.unlock();
   std::optional<Object> shard = open(place);
   lock.lock();
-  if (shards.open.size() >= most_open || (shard && shard->unpacked)) {
+  if (shards.open.size() >= most_open || shards.unpacked_bytes >= most_unpacked) {
     shards.open.clear();
+    shards.unpacked_bytes = 0;
   }
+  shards.unpacked_bytes += shard && shard->unpacked ? shard->range.size : 0;
   return shards.open.try_emplace(place.object, std::move(shard)).first->second;
 }
 

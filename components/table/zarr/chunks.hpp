@@ -40,6 +40,7 @@ class Chunks {
   struct Shards {
     std::mutex mutex;
     std::unordered_map<std::uint64_t, std::optional<Object>> open;
+    std::uint64_t unpacked_bytes = 0;
   };
 
   [[nodiscard]] Place place_of(std::uint64_t cell) const;

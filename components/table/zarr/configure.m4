@@ -1,1 +1,1 @@
-TENON_COMPONENT([table], [zarr], [$LIBZIP_missing])
+TENON_COMPONENT([table], [zarr], [${LIBZIP_missing:-$ZLIB_missing}])

@@ -1,3 +1,5 @@
+#include <zlib.h>
+
 #include <fmt/core.h>
 
 #include <tenon/codec/pipeline.hpp>
@@ -23,6 +25,9 @@ Bytes Object::read(std::uint64_t offset, std::uint64_t size) const {
   Bytes bytes(size);
   unpacked ? sdk::copy_bytes(std::as_bytes(std::span(*unpacked)).subspan(offset, size), bytes)
            : file.read(range.offset + offset, bytes);
+  if (crc && size == range.size && crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), size) != *crc) {
+    refuse("it is damaged: an entry of the zip archive fails its checksum (CRC)");
+  }
   return bytes;
 }
 

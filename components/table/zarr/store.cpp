@@ -1,5 +1,7 @@
 #include "store.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -15,7 +17,12 @@ class Directory final : public Store {
   Directory(Context context, std::string root) : context_(std::move(context)), root_(std::move(root)) {}
 
   [[nodiscard]] std::optional<Object> open(const std::string& key) const override try {
-    const storage::Reader file(context_, uri_of(key));
+    const std::string uri = uri_of(key);
+    // Many chunks may be absent, and a fork must not come upon a thread that is throwing: that holds the loader's lock.
+    if (uri.starts_with('/') && access(uri.c_str(), F_OK) != 0 && errno == ENOENT) {
+      return std::nullopt;
+    }
+    const storage::Reader file(context_, uri);
     return Object{file, {0, file.size()}};
   } catch (const Error& error) {
     if (error.code() != Code::not_found && error.native_code() != ENOTDIR) {
@@ -74,7 +81,7 @@ class Zip final : public Store {
     }
     const ZipArchive::Entry& entry = *found->second;
     if (entry.is_stored) {
-      return Object{file_, {local.archive.offset_of(entry), entry.size}};
+      return Object{file_, {local.archive.offset_of(entry), entry.size}, nullptr, entry.crc};
     }
     require_within_limit(entry.size);
     return Object{file_, {0, entry.size}, std::make_shared<const std::string>(local.archive.read(entry, entry.size))};

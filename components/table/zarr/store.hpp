@@ -15,6 +15,7 @@ struct Object {
   storage::Reader file;
   io::ByteRange range;
   std::shared_ptr<const std::string> unpacked{};  ///< In place of the file's bytes.
+  std::optional<std::uint32_t> crc{};             ///< It is verified when all is read.
 
   /// Throws `Code::bad_format` if that passes its end, or is more than a chunk may have.
   [[nodiscard]] Bytes read(std::uint64_t offset, std::uint64_t size) const;

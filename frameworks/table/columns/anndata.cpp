@@ -62,6 +62,7 @@ Member nullable(const Context& context, const storage::Reader& file, const Membe
   if (column.rows != flags.size) {
     refuse("it is damaged: the mask of a column has another length than its values");
   }
+  column.has_nulls = true;
   StoredArray array = *column.arrays.front();
   array.validity = validity_from(flags, 1, std::byte{0xFF});
   column.arrays = {checked_array(std::move(array))};
@@ -120,6 +121,10 @@ void keep_usual(std::vector<Member>& members) {
     return next != names.end() && next->starts_with(group);
   };
   const bool is_anndata = has_group("obs/") && has_group("var/");
+  if (const auto matrix = std::ranges::find(members, "X", &Member::name);
+      is_anndata && matrix != members.end() && !matrix->problem.empty()) {
+    refuse("'X' cannot be read: " + matrix->problem + ". For the other members, name them");
+  }
   std::erase_if(members, [&](const Member& it) {
     const std::size_t slash = it.name.rfind('/');
     const std::string top = it.name.substr(0, it.name.find('/'));

@@ -1,6 +1,7 @@
 #include "frameworks/table/dataset/members.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/core.h>
 
@@ -20,6 +21,11 @@ std::vector<std::string> names_of(std::span<const storage::Reader> files) {
   std::vector<std::string> names;
   std::ranges::transform(files, std::back_inserter(names), &storage::Reader::uri);
   return names;
+}
+
+std::uint64_t bytes_of(std::span<const storage::Reader> files) {
+  return std::transform_reduce(files.begin(), files.end(), std::uint64_t{0}, std::plus(),
+                               std::mem_fn(&storage::Reader::size));
 }
 
 bool is_local(const OpenMember& member) {
@@ -56,7 +62,9 @@ DatasetMembers only_member(const AnyTable& table) {
           table.version(),
           names_of(opened.files()),
           table.rows(),
-          {member_for(table)}};
+          {member_for(table)},
+          {},
+          bytes_of(opened.files())};
 }
 
 /// The number of rows that most readable members have, and of those the largest.
@@ -155,7 +163,7 @@ DatasetMembers open_members(const Context& context, std::span<const std::string>
     all.members.back().field.name = info.name;
     all.members.back().info = std::move(info);
   }
-  std::ranges::for_each(opened.files, [&](const storage::Reader& it) { all.file_bytes += it.size(); });
+  all.file_bytes = bytes_of(opened.files);
   std::erase(versions, "");
   all.version = versions.empty() ? "" : sdk::digest(sdk::join(versions));
   return all;

@@ -109,6 +109,9 @@ std::string why_unknown(std::string_view head, std::uint64_t size) {
     return fmt::format("it is {}, but none of the table components that 'tenon_info --explain table' lists reads it",
                        format);
   }
+  if (sdk::without_bom(head).starts_with("{\"") && head.find("}\n{") != std::string_view::npos) {
+    return "it looks like JSON Lines, but has no name such as .jsonl; give the format 'lines'";
+  }
   return "it is not a .npy file, nor of another format that 'tenon_info --explain table' lists. "
          "A file with no header needs its layout given, as with --dtype and --row-shape. Of a Megatron corpus, name "
          "the .idx";

@@ -74,7 +74,9 @@ std::vector<std::string> expand(const Context& context, const std::string& sourc
   const std::filesystem::path rest = uri.path.substr(fixed);
   find_files(context, origin + uri.path.substr(0, fixed), std::vector<std::string>(rest.begin(), rest.end()), found);
   if (found.empty()) {
-    throw Error(Code::not_found, sdk::printable(uri.text) + ": no file matches this pattern");
+    throw Error(Code::not_found,
+                sdk::printable(uri.text) + ": no file matches this pattern" +
+                    (source.ends_with(".zarr") ? "; for Zarr stores, add /zarr.json or /.zarray" : ""));
   }
   std::ranges::sort(found, is_naturally_before);
   std::vector<std::string> shown;

@@ -170,9 +170,13 @@ std::string ZipArchive::read(const Entry& entry, std::uint64_t size) {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(state_->archive.get(), entry.index, 0),
                                                                zip_fclose);
   std::string bytes(size, '\0');
-  if (!file || zip_fread(file.get(), bytes.data(), size) != static_cast<zip_int64_t>(size)) {
+  // libzip verifies the checksum once it finds the end.
+  const bool is_read = file && zip_fread(file.get(), bytes.data(), size) == static_cast<zip_int64_t>(size);
+  if (char more = 0; !is_read || (size == entry.size && !entry.is_stored && zip_fread(file.get(), &more, 1) != 0)) {
     zip_error_t error;
-    zip_error_init_with_code(&error, file ? ZIP_ER_EOF : zip_error_code_zip(zip_get_error(state_->archive.get())));
+    zip_error_init_with_code(&error, is_read ? ZIP_ER_CRC
+                                     : file  ? ZIP_ER_EOF
+                                             : zip_error_code_zip(zip_get_error(state_->archive.get())));
     state_->fail(sdk::quote(entry.name), &error);
   }
   return bytes;

@@ -126,7 +126,9 @@ class Array:
         if format in _TEXTS:
             return self._texts()
         if format == "+s":
-            names = [self._schema.children[it][0].name.decode(errors="replace") for it in range(self._schema.n_children)]
+            names = [
+                self._schema.children[it][0].name.decode(errors="replace") for it in range(self._schema.n_children)
+            ]
             return [dict(zip(names, it)) for it in zip(*self._fields())] if names else [{} for _ in range(self.length)]
         if format.startswith("+"):
             items = list(zip(*self.child()._fields())) if format == "+m" else self.child().to_list()
@@ -150,7 +152,8 @@ class Array:
         try:
             return [str(data[begin:end], "utf-8") for begin, end in zip(offsets, offsets[1:])]
         except UnicodeDecodeError as error:
-            raise BadFormatError(f"a text is damaged: {error}") from None
+            name, near = self._schema.name.decode(errors="replace"), error.object[max(error.start - 40, 0) : error.end]
+            raise BadFormatError(f"a text of {name!r} is damaged, or not in UTF-8: {near!r}") from None
 
 
 def rows_of(values: Any) -> list[Any]:

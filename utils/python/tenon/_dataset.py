@@ -93,7 +93,12 @@ class Dataset(Opened):
     _source: Any  # A `Source`, or by name the columns of a `datasets.Dataset` or the tables of a dict.
 
     def __init__(
-        self, source: Any, context: Context | None = None, *, members: Iterable[str] | None = None, format: str | None = None
+        self,
+        source: Any,
+        context: Context | None = None,
+        *,
+        members: Iterable[str] | None = None,
+        format: str | None = None,
     ) -> None:
         self._names = _to_members(members)
         if datasets.is_dataset(source):
@@ -190,7 +195,9 @@ class Dataset(Opened):
     def __getitem__(self, index: Any) -> Any:
         """A batch for ids or a slice, and a dict for one id."""
         if isinstance(index, str):
-            raise WrongTypeError(f"a Dataset is indexed by rows; dataset.gather(ids, members=[{index!r}]) has that member")
+            raise WrongTypeError(
+                f"a Dataset is indexed by rows; dataset.gather(ids, members=[{index!r}]) has that member"
+            )
         ids = self._ids_of(index)
         return self.gather(ids) if ids.ndim else self.gather(ids).rows()[0]
 

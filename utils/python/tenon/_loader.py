@@ -45,8 +45,14 @@ def _ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
 
 class _Epochs:
     def __init__(
-        self, rows: int, batch_size: int, shuffle: Shuffle, seed: int, rank: int | None, world_size: int | None,
-        drop_last: bool
+        self,
+        rows: int,
+        batch_size: int,
+        shuffle: Shuffle,
+        seed: int,
+        rank: int | None,
+        world_size: int | None,
+        drop_last: bool,
     ) -> None:
         if shuffle not in _SHUFFLES:
             raise InvalidArgumentError(f"shuffle must be True, False or 'blocks', and not {shuffle!r}")
@@ -136,7 +142,7 @@ class Sampler(_Epochs):
 
 
 class Loader(_Epochs):
-    """Batches of a dataset or a table, which Tenon's threads gather `prefetch` ahead. Each whole pass is the next epoch.
+    """Batches of a dataset or a table, which Tenon's threads gather `prefetch` ahead. Each pass is the next epoch.
 
     Over all ranks each row comes once in an epoch, and every rank gets as many batches. `shuffle="blocks"` reads a
     remote or compressed source about once an epoch. Ranks default to `torch.distributed`'s, if that is initialised.
@@ -158,7 +164,9 @@ class Loader(_Epochs):
             kind = f"{type(data).__module__}.{type(data).__name__}"
             raise WrongTypeError(f"a Loader takes a Dataset or a table, and not a {kind}; give tenon.Dataset(source)")
         if data._has_own_rows("_as_dataset"):
-            raise WrongTypeError("a Loader would not call this subclass's __getitem__; give a DataLoader a tenon.Sampler")
+            raise WrongTypeError(
+                "a Loader would not call this subclass's __getitem__; give a DataLoader a tenon.Sampler"
+            )
         self._data, self._prefetch = data, _count("prefetch", prefetch)
         super().__init__(len(data), batch_size, shuffle, seed, rank, world_size, drop_last)
 

@@ -117,6 +117,10 @@ def _address(rows: object) -> object:
     return rows.data_ptr() if hasattr(rows, "data_ptr") else None
 
 
+def _as_it_is(rows: Any) -> Any:
+    return rows
+
+
 def _seconds(timeout: float | None) -> float:
     with argument("timeout"):
         seconds = math.inf if timeout is None else float(timeout)
@@ -128,7 +132,7 @@ def _seconds(timeout: float | None) -> float:
 class Request(Generic[T]):
     """It keeps its buffers alive, and can be awaited. Dropping it waits until it is done, and drops its error."""
 
-    def __init__(self, handle: RequestHandle, rows: Any, finish: Callable[[Any], T] = lambda rows: rows) -> None:
+    def __init__(self, handle: RequestHandle, rows: Any, finish: Callable[[Any], T] = _as_it_is) -> None:
         self._rows, self._handle, self._finish = rows, handle, finish
         self._address = _address(rows)
 

@@ -223,7 +223,7 @@ class Table(Typed, Opened):
         """
         wanted, handle = to_ids(ids), self._live_handle()
         started = RequestHandle(native.table_prefetch, handle, wanted.ctypes.data, wanted.size, needs=handle)
-        request = Request(started, None)
+        request: Request[None] = Request(started, None)
         request.add_done_callback(lambda _: None)  # Otherwise dropping it would wait.
         return request
 
