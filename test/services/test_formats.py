@@ -4,6 +4,7 @@ import fcntl
 import os
 import pickle
 import re
+import shlex
 import shutil
 import subprocess
 import threading
@@ -165,8 +166,10 @@ def test_what_cannot_be_read_says_why(expected):
 def test_every_format_is_served_in_shards(expected, tmp_path, options):
     context = tenon.Context({"transport_base_key_file": tmp_path / "key"})
     dense = [("a.npz", "f"), ("nested.bin", "views/columns"), ("stream", "mask"), ("a.h5", "group/boxes"),
-             ("a.h5", "/group/rows"), ("dataset/data-*.arrow", "embedding")]
-    ragged = [("stream", "pairs"), ("part*.arrow", "x"), ("dataset/data-*.arrow", "tokens")]
+             ("a.h5", "/group/rows"), ("dataset/data-*.arrow", "embedding"), ("g.zarr", "sharded"),
+             ("filters.h5", "gzip"), ("zstd.parquet", "tensor")]
+    ragged = [("stream", "pairs"), ("part*.arrow", "x"), ("dataset/data-*.arrow", "tokens"),
+              ("1.jsonl", "line"), ("filters.h5", "texts")]
     with tenon.transport.Server(context) as one, tenon.transport.Server(context) as other:
         for index, server in enumerate([one, other]):
             for name, (file, member) in enumerate(dense + ragged):
@@ -194,6 +197,68 @@ def test_every_format_is_read_from_every_store(expected, any_store):
     any_store.put("dataset/state.json", Path("dataset/state.json").read_bytes())
     require_dense(any_store.uri("dataset"), "label", expected["dense"]["dataset", "label"], context)
     assert table.gather([7499, 3])[1].tolist() == [0, 1, 0, 1, 2]
+
+
+def test_chunks_and_shards_are_read_from_every_store(expected, any_store):
+    for path in *filter(Path.is_file, Path("g.zarr").rglob("*")), *map(Path, ["filters.h5", "a.tar", "1.jsonl"]):
+        any_store.put(str(path), path.read_bytes())
+    for context in any_store.context(), any_store.context():
+        for file, member in ("g.zarr", "plain"), ("g.zarr", "sharded"), ("filters.h5", "gzip"):
+            require_dense(any_store.uri(file), member, expected["dense"][file, member], context)
+        for file, member in ("filters.h5", "texts"), ("a.tar", "jsonl"), ("1.jsonl", "line"):
+            table = tenon.RaggedTable(any_store.uri(file), context, member=member)
+            require_ragged(table, expected["ragged"][file, member])
+    any_store.put("g.zarr/plain/c/3/0", Path("g.zarr/plain/c/0/0").read_bytes())
+    table = tenon.Table(any_store.uri("g.zarr/plain"), any_store.context())
+    assert table[0].any() and np.array_equal(table[150], table[0])
+
+
+@pytest.mark.parametrize("member", ["lz4", "bits", "blosc", "lzf", "gzip", "texts"])
+def test_damaged_chunks_and_heaps_give_an_error_or_rows(expected, tmp_path, member):
+    whole, random, refused = Path("filters.h5").read_bytes(), np.random.default_rng(0), 0
+    context = tenon.Context({"cache_base_size": 0})
+    for _ in range(150):
+        start, size = expected["places"][member]
+        damaged = np.frombuffer(whole, np.uint8).copy()
+        damaged[start + random.integers(0, random.choice([24, size]), 3)] = random.integers(0, 256, 3)
+        damaged.tofile(tmp_path / "t.h5")
+        try:
+            tenon.Dataset(tmp_path / "t.h5", context, members=[member]).gather([0, 39])
+        except tenon.BadFormatError:
+            refused += 1
+    assert refused > (140 if member == "gzip" else 10)
+
+
+def test_an_outside_codec_adds_an_hdf5_filter(expected, tmp_path):
+    (tmp_path / "flip.cpp").write_text("""
+#include <tenon/codec/component.hpp>
+struct Flip final : tenon::codec::Component {
+  using Component::Component;
+  std::size_t decode(const tenon::codec::Encoded& stored, std::span<std::byte> into) const override {
+    for (std::size_t i = 0; i < stored.bytes.size(); ++i) into[i] = stored.bytes[i] ^ std::byte(stored.parameters[0]);
+    return stored.bytes.size();
+  }
+};
+TENON_COMPONENT(Flip, {.name = "flip", .keys = "hdf5_40000"});""")
+    prefix = TOOL.parents[1]
+    subprocess.run([*shlex.split(os.environ["CXX"]), "-std=c++20", "-shared", "-fPIC", f"-I{prefix}/include",
+                    "flip.cpp", "-o", "tenon_codec_flip.so", f"-L{prefix}/lib", "-ltenon", "-ltenon-base"],
+                   cwd=tmp_path, check=True)
+    context = tenon.Context({"mca_base_component_path": f"{tmp_path}:SYSTEM_DEFAULT"})
+    assert tenon.Table("filters.h5", context, member="outside")[:].tolist() == [0, 1, 2, 3]
+
+
+def test_decoded_rows_reach_a_gpu(expected):
+    if "cuda" not in os.environ["TENON_TEST_GPU_DOUBLES"]:
+        pytest.skip("cuda is not built")
+    doubles = Path(os.environ["TENON_TEST_BUILD"], "doubles")
+    environment = {**os.environ, "FAKE_GPU": "cuda",
+                   "LD_PRELOAD": f"{doubles}/.libs/libfakegpu.so {doubles}/.libs/libcuda.so.1",
+                   "TENON_MCA_mca_base_component_path": f"{doubles}/cuda/.libs:SYSTEM_DEFAULT"}
+    for file, member in ("zstd.parquet", "tensor"), ("none.parquet", "tensor"), ("g.zarr", "sharded"):
+        command = [TOOL, "gather", file, "--member", member, "--device", "0", "--ids", "-", "-o", "out.npy"]
+        subprocess.run(command, input=b"7 2", env=environment, check=True)
+        assert np.array_equal(np.load("out.npy"), tenon.Table(file, member=member)[[7, 2]])
 
 
 def test_parquet_is_read_from_every_store(expected, any_store):

@@ -2,16 +2,18 @@
 
 `expected.pickle` says, by file and member, what those libraries read back, in types that any Python can load:
 "dense" has (type name, shape, bytes), "ragged" has (type name, a value's shape, each row's bytes), and "refused" has
-the cause. "dtypes" has some types in full.
+the cause. "dtypes" has some types in full, and "places" the offset and size of stored bytes in filters.h5.
 """
 
 import collections
 import pickle
+import tarfile
 import zipfile
 from pathlib import Path
 
 import datasets
 import h5py
+import hdf5plugin
 import netCDF4
 import numpy as np
 import pyarrow as pa
@@ -23,7 +25,7 @@ import zarr
 from pyarrow import feather, parquet
 
 RANDOM = np.random.default_rng(0)
-DENSE, RAGGED, REFUSED, DTYPES = {}, {}, {}, {}
+DENSE, RAGGED, REFUSED, DTYPES, PLACES = {}, {}, {}, {}, {}
 
 
 def numbers(*shape, dtype="f4"):
@@ -285,6 +287,32 @@ def write_hdf5():
     dense("t.zarr", "", cube)
 
 
+def write_chunks():
+    rows = numbers(200, 16)
+    filters = {"lz4": hdf5plugin.LZ4(nbytes=999), "bits": hdf5plugin.Bitshuffle(), "blosc": hdf5plugin.Blosc(),
+               "lzf": {"compression": "lzf"}, "gzip": {"compression": "gzip", "shuffle": True, "fletcher32": True}}
+    with h5py.File("filters.h5", "w") as file:
+        for name, options in filters.items():
+            dense("filters.h5", name, file.create_dataset(name, data=rows, chunks=(100, 16), **options)[:])
+            PLACES[name] = file[name].id.get_chunk_info(0)[2:]
+        file["texts"] = ["é" * it for it in range(40)]
+        outside = file.create_dataset("outside", (4,), "u1", chunks=(4,), compression=40000, compression_opts=(7,),
+                                      allow_unknown_filter=True)
+        outside.id.write_direct_chunk((0,), bytes(it ^ 7 for it in range(4)))
+    PLACES["texts"] = Path("filters.h5").read_bytes().index(b"GCOL"), 2000
+    ragged("filters.h5", "texts", [list("é".encode() * it) for it in range(40)], "uint8")
+    refused("filters.h5", "outside", "filter 40000")
+    group = zarr.open_group("g.zarr")
+    for name, shards in ("plain", None), ("sharded", (100, 16)):
+        group.create_array(name, shape=rows.shape, dtype="f4", chunks=(50, 16), shards=shards)[:100] = rows[:100]
+        dense("g.zarr", name, group[name][:])
+    Path("1.jsonl").write_text("1\n22\n")
+    with tarfile.open("a.tar", "w") as archive:
+        archive.add("1.jsonl")
+    ragged("1.jsonl", "line", [list(b"1"), list(b"22")], "uint8")
+    ragged("a.tar", "jsonl", [list(b"1\n22\n")], "uint8")
+
+
 def write_hdf5_types():
     swapped = np.dtype({"names": ["id", "x"], "formats": ["<i4", ("<f4", (2,))], "offsets": [8, 0]})
     times = numbers(9, dtype="M8[s]")
@@ -344,8 +372,9 @@ def write_netcdf():
     refused("climate", "y", "no member")
 
 
-for write in write_npz, write_torch, write_arrow, write_dataset, write_hdf5, write_hdf5_types, write_netcdf:
+for write in (write_npz, write_torch, write_arrow, write_dataset, write_hdf5, write_chunks, write_hdf5_types,
+              write_netcdf):
     write()
 Path("executed").unlink(missing_ok=True)
-EXPECTED = {"dense": DENSE, "ragged": RAGGED, "refused": REFUSED, "dtypes": DTYPES}
+EXPECTED = {"dense": DENSE, "ragged": RAGGED, "refused": REFUSED, "dtypes": DTYPES, "places": PLACES}
 Path("expected.pickle").write_bytes(pickle.dumps(EXPECTED))

@@ -168,7 +168,8 @@ std::vector<codec::Stage> filters_of(File& file, hid_t creation) {
     stages.push_back({known.contains(id) ? known.at(id) : fmt::format("hdf5_{}", id), std::move(values)});
     if (const std::string lack = lacking_codec(file.context(), stages.back().codec); !lack.empty()) {
       name.back() = 0;
-      refuse(fmt::format("it has the filter {} ({}), so {}", id, sdk::printable(name.data()), lack));
+      const std::string called = name.front() == 0 ? "" : " (" + sdk::printable(name.data()) + ")";
+      refuse(fmt::format("it has the filter {}{}, so {}", id, called, lack));
     }
   }
   return stages;
