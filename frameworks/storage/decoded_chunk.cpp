@@ -91,7 +91,9 @@ class DecodedChunk::State {
       sdk::copy_bytes(std::as_bytes(std::span(stamp)), std::span(part).last(sizeof stamp));
     }
     wait.emplace(trace::Cause::disk);
-    cache().write(subject.value(), claim, first.first, part);
+    if (subject) {
+      cache().write(*subject, claim, first.first, part);
+    }
     is_kept = entry.has(first);
     return is_kept ? std::make_shared<const Bytes>(std::move(part))
                    : owner_->in_memory(slot.offset, [&] { return std::move(part); });

@@ -55,6 +55,18 @@ const ArrowType* with_problem(const ArrowType& type) {
 
 bool has_codec(const Batch& batch) { return !batch.codec.empty(); }
 
+/// Whether each of these offsets is one of the `steps` after the `last`. A batch's first must be 0 instead.
+bool rise_by(std::span<const std::byte> offsets, std::uint64_t width, std::array<std::uint64_t, 2> steps,
+             bool starts_batch, std::uint64_t& last) {
+  for (std::uint64_t at = 0, found = 0; at < offsets.size(); at += width, last = found) {
+    std::memcpy(&found, &offsets[at], width);
+    if (starts_batch && at == 0 ? found != 0 : found - last != steps[0] && found - last != steps[1]) {
+      return false;
+    }
+  }
+  return true;
+}
+
 class ColumnReader {
  public:
   /// `top` is the name of the schema's own column that it is in.
@@ -157,11 +169,8 @@ class ColumnReader {
     const auto check = [&] {
       location_->file->read(ranges);
       for (std::size_t i = 0; i < ranges.size(); ++i) {
-        for (std::uint64_t at = 0, found = 0; at < ranges[i].into.size(); at += width, last = found) {
-          std::memcpy(&found, &ranges[i].into[at], width);
-          if (firsts[i]++ == 0 ? found != 0 : found - last != step && found - last != other_step) {
-            return false;
-          }
+        if (!rise_by(ranges[i].into, width, {step, other_step}, firsts[i] == 0, last)) {
+          return false;
         }
       }
       ranges.clear();
@@ -203,20 +212,21 @@ class ColumnReader {
 
   /// Of the member: a batch's rows, or the values of its ragged rows. Making its arrays has checked the buffers' sizes.
   void place_values(Member& member) const {
-    const ArrowType* const ragged = !member.ragged ? nullptr : lists_.empty() ? leaf_ : lists_.front();
+    const bool is_ragged = member.ragged.has_value();
+    const ArrowType& outer = *(lists_.empty() ? leaf_ : lists_.front());
     const std::uint64_t elements = bytes_in(std::span(member.shape).subspan(1), 1);
     Buffers offsets{*location_->file};
     Buffers values{*location_->file};
     for (const Batch& batch : batches_) {
-      const std::uint64_t count = ragged != nullptr ? items_of(*ragged, batch) : batch.length;
+      const std::uint64_t count = is_ragged ? items_of(outer, batch) : batch.length;
       const Batch::Buffer& data = batch.buffer(*leaf_, leaf_->layout == Layout::list ? 2 : 1);
       const std::uint64_t total = bytes_in(std::array{count}, elements);
       if (bytes_in(std::array{leaf_->layout == Layout::bits ? (total + 7) / 8 : total}, member.dtype.size()) >
           data.size) {
         refuse(fmt::format("it is damaged: a buffer of {} is too short", sdk::quote(member.name)));
       }
-      if (ragged != nullptr) {
-        offsets.add(batch.buffer(*ragged, 1).offset, batch.length);
+      if (is_ragged) {
+        offsets.add(batch.buffer(outer, 1).offset, batch.length);
       }
       member.shape.front() = sum(values.bounds.back(), count);
       values.add(data.offset, count);
@@ -224,8 +234,8 @@ class ColumnReader {
         member.segments.push_back({*location_->file, data.offset, count});
       }
     }
-    if (ragged != nullptr) {
-      member.ragged = {offsets.bounds.back(), list_ranges(*context_, offsets, ragged->width, values.bounds)};
+    if (is_ragged) {
+      member.ragged = {offsets.bounds.back(), list_ranges(*context_, offsets, outer.width, values.bounds)};
     }
     if (leaf_->layout == Layout::bits) {
       member.source = unpacked_bits(*context_, values, elements);

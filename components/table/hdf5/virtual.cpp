@@ -170,7 +170,8 @@ std::shared_ptr<const RowSource> virtual_rows(const Context& context, const Memb
                            sdk::quote(mapping.file), source.dtype.name()));
       }
     }
-    VirtualRows::Part part{entry->second.first, {mapping.source, entry->second.second}, {mapping.target, member.shape}};
+    const VirtualRows::Part part{
+        entry->second.first, {mapping.source, entry->second.second}, {mapping.target, member.shape}};
     if (part.source.size() != part.target.size()) {
       refuse(fmt::format("it is virtual, and a source in {} has changed its shape", sdk::quote(mapping.file)));
     }

@@ -1,6 +1,7 @@
 #include "unit.hpp"
 
 #include <deque>
+#include <ranges>
 
 #include <tenon/sdk/bytes.hpp>
 
@@ -228,7 +229,7 @@ class UnitDecoder {
       out_.add(Layout::dictionary, positions_.size(), sizeof(std::uint32_t), items_.back().is_valid).data =
           out_.place(bytes_of(positions_));
     }
-    add_own_texts(is_indirect ? Items{own} : std::move(items_.back()), ranges);
+    add_own_texts(is_indirect ? Items{own} : items_.back(), ranges);
   }
 
   /// For short texts, their places would take nearly as much room as a copy.
@@ -310,11 +311,11 @@ UnitArray::UnitArray(ByteSpan description, const StoredBytes& decoded, const Sto
     return StoredBytes{decoded.chunk, decoded.offset + offset, range.size,
                        decoded.memory == nullptr ? nullptr : decoded.memory + offset};
   };
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    StoredArray array{static_cast<Layout>(node->layout), node->length, node->width, bytes_at(node->validity)};
-    array.data = !array_ && is_in_place() ? StoredBytes{stored.chunk, stored.offset, node->data.size, nullptr, points_}
-                                          : bytes_at(node->data);
-    array.sizes = bytes_at(node->sizes);
+  for (const Node& node : std::views::reverse(nodes)) {
+    StoredArray array{static_cast<Layout>(node.layout), node.length, node.width, bytes_at(node.validity)};
+    array.data = !array_ && is_in_place() ? StoredBytes{stored.chunk, stored.offset, node.data.size, nullptr, points_}
+                                          : bytes_at(node.data);
+    array.sizes = bytes_at(node.sizes);
     if (array.layout == Layout::dictionary) {
       array_ = array_->length == 0 ? dictionary : joined_array({array_, dictionary});
     }

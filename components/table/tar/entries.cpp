@@ -96,6 +96,26 @@ class Window {
   std::uint64_t stride_ = 0;  // A running mean.
 };
 
+struct Entry {
+  char type;
+  std::uint64_t size;
+  std::string name;
+};
+
+Entry entry_in(std::string_view header, std::uint64_t offset, const Overrides& overrides) {
+  const char type = header[156];
+  const bool is_extension = type == 'x' || type == 'L';
+  const auto stated = overrides.size && !is_extension ? overrides.size : number_in(header.substr(124, 12));
+  const std::uint64_t size = type >= '1' && type <= '6' ? 0 : stated.value_or(0);
+  if (!has_right_sum(header) || !stated || (is_extension && size > max_extension_bytes)) {
+    damaged(offset);
+  }
+  const std::string prefix(header.substr(257, 6) == std::string_view("ustar", 6) ? text_in(header.substr(345, 155))
+                                                                                 : "");
+  return {type, size,
+          overrides.name.value_or(prefix + (prefix.empty() ? "" : "/") + std::string(text_in(header.substr(0, 100))))};
+}
+
 void require_zeros(Window& window, std::uint64_t offset, std::uint64_t end) {
   for (std::uint64_t next = offset; next < end; next += block) {
     if (window.at(next, std::min(block, end - next)).find_first_not_of('\0') != std::string_view::npos) {
@@ -117,20 +137,10 @@ bool for_each_file(const storage::Reader& archive,
       require_zeros(window, offset, archive.size());
       return true;
     }
-    const char type = header[156];
-    const bool is_extension = type == 'x' || type == 'L';
-    const auto stated = overrides.size && !is_extension ? overrides.size : number_in(header.substr(124, 12));
-    const std::uint64_t size = type >= '1' && type <= '6' ? 0 : stated.value_or(0);
-    if (!has_right_sum(header) || !stated || (is_extension && size > max_extension_bytes)) {
-      damaged(offset);
-    }
+    const auto [type, size, name] = entry_in(header, offset, overrides);
     if (!sdk::lies_within(archive.size(), offset + block, size)) {
       refuse("it is truncated: it ends within a file or its header");
     }
-    const std::string_view prefix =
-        header.substr(257, 6) == std::string_view("ustar", 6) ? text_in(header.substr(345, 155)) : "";
-    const std::string name = overrides.name.value_or(std::string(prefix) + (prefix.empty() ? "" : "/") +
-                                                     std::string(text_in(header.substr(0, 100))));
     if (type == 'x') {
       overrides.add_pax(window.at(offset + block, size), offset);
     } else if (type == 'L') {

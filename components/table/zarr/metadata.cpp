@@ -1,6 +1,7 @@
 #include "metadata.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -76,8 +77,8 @@ class Codecs {
   [[nodiscard]] Sizes strides() const {
     Sizes strides(order_.size());
     std::uint64_t stride = into_->grid.fill.size();
-    for (auto axis = order_.rbegin(); axis != order_.rend(); ++axis) {
-      strides[*axis] = std::exchange(stride, bytes_in(std::array{stride}, into_->grid.cell_shape[*axis]));
+    for (const std::uint64_t axis : std::views::reverse(order_)) {
+      strides[axis] = std::exchange(stride, bytes_in(std::array{stride}, into_->grid.cell_shape[axis]));
     }
     return strides;
   }
@@ -189,7 +190,7 @@ Metadata metadata_of(const Json& array) try {
   if (version != 2 && version != 3) {
     refuse(fmt::format("it has version {} of Zarr, and only 2 and 3 are known", sdk::printable(version.dump())));
   }
-  (version == 2 ? read_v2 : read_v3)(array, it, codecs);
+  version == 2 ? read_v2(array, it, codecs) : read_v3(array, it, codecs);
   if (it.grid.cell_shape.size() != it.grid.shape.size()) {
     refuse("it is damaged: the chunks of an array do not fit its shape");
   }

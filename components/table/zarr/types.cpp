@@ -97,6 +97,24 @@ std::string integer_of(const Json& value, std::size_t size) {
   return bytes_of(bits, size);
 }
 
+/// `kind` is NumPy's letter, and `unit` the size of a number.
+std::string little_endian(const Json& value, char kind, std::size_t unit, bool is_bfloat) {
+  switch (kind) {
+    case 'c':
+      return value.is_array() ? float_of(value.at(0), unit, false) + float_of(value.at(1), unit, false)
+                              : float_of(value, unit, false);
+    case 'f':
+      return float_of(value, unit, is_bfloat);
+    case 'U':
+      return utf32_of(fill_text_of(value, true));
+    case 'S':
+    case 'V':
+      return fill_text_of(value, false);
+    default:
+      return integer_of(value, unit);
+  }
+}
+
 }  // namespace
 
 std::string name_of(const Json& extension) {
@@ -150,18 +168,10 @@ std::string fill_text_of(const Json& value, bool is_text) {
 }
 
 Bytes fill_of(const Json& value, const DType& dtype) {
-  const char kind = dtype.name().starts_with("bfloat") || dtype.name().starts_with("float") ? 'f'
-                    : dtype.descr().starts_with('[')                                        ? 'V'
-                                                                                            : dtype.descr()[1];
+  const bool is_float = dtype.name().starts_with("bfloat") || dtype.name().starts_with("float");
+  const char kind = is_float ? 'f' : dtype.descr().starts_with('[') ? 'V' : dtype.descr()[1];
   const std::size_t unit = kind == 'U' ? 4 : kind == 'c' ? dtype.size() / 2 : dtype.size();
-  std::string bytes = value.is_null() ? ""
-                      : kind == 'f'   ? float_of(value, unit, dtype.name() == "bfloat16")
-                      : kind == 'c' && value.is_array()
-                          ? float_of(value.at(0), unit, false) + float_of(value.at(1), unit, false)
-                      : kind == 'c'                ? float_of(value, unit, false)
-                      : kind == 'U'                ? utf32_of(fill_text_of(value, true))
-                      : kind == 'S' || kind == 'V' ? fill_text_of(value, false)
-                                                   : integer_of(value, unit);
+  std::string bytes = value.is_null() ? "" : little_endian(value, kind, unit, dtype.name() == "bfloat16");
   bytes.resize(dtype.size());
   Bytes element(dtype.size());
   std::memcpy(element.data(), bytes.data(), element.size());

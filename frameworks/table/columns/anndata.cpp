@@ -4,6 +4,8 @@
 #include <tenon/sdk/anndata.hpp>
 #include <tenon/sdk/composition.hpp>
 
+#include "frameworks/table/columns/column_member.hpp"
+
 namespace tenon::table::anndata {
 namespace {
 
@@ -40,7 +42,7 @@ StoredBytes validity_from(const StoredBytes& flags, std::uint64_t width, std::by
 }
 
 /// Of a member with one dimension.
-Column column_of(const Context& context, const storage::Reader& file, const Member& member) {
+Column as_column(const Context& context, const storage::Reader& file, const Member& member) {
   if (member.column) {
     return *member.column;
   }
@@ -58,7 +60,7 @@ Column column_of(const Context& context, const storage::Reader& file, const Memb
 Member nullable(const Context& context, const storage::Reader& file, const Member& values, const Member& mask) {
   const StoredBytes flags = bytes_of(context, mask);
   require_column(mask, "b");
-  Column column = column_of(context, file, values);
+  Column column = as_column(context, file, values);
   if (column.rows != flags.size) {
     refuse("it is damaged: the mask of a column has another length than its values");
   }
@@ -92,7 +94,7 @@ Member categorical(const Context& context, const storage::Reader& file, const Me
   const StoredBytes positions = bytes_of(context, codes);
   const std::uint64_t width = codes.dtype.size();
   require_column(codes, "iu");
-  Column column = column_of(context, file, categories);
+  Column column = as_column(context, file, categories);
   column.field.name = codes.name;
   column.rows = codes.shape.front();
   const StoredBytes validity =
@@ -106,7 +108,7 @@ std::optional<Member> member_of(const Context& context, const storage::Reader& f
                                 const OpenArray& open) try {
   std::optional<Member> member = open_group(context, file, group, open);
   if (member) {
-    member->name = member->column.value().field.name = group.name;
+    member->name = column_of(*member).field.name = group.name;
   }
   return member;
 } catch (const Error& error) {

@@ -14,8 +14,6 @@ using Layout = StoredArray::Layout;
 
 bool is_list(const Field& field) { return field.kind == Kind::list || field.kind == Kind::fixed_list; }
 
-const Column& column_of(const Member& part) { return part.column.value(); }
-
 /// Makes `type` fit the values of `other` too. Returns false if no type does.
 bool widen(Field& type, const Field& other) {
   if (type.kind == Kind::null || other.kind == Kind::null) {

@@ -5,6 +5,12 @@
 
 namespace tenon::table {
 
+/// Of a member that has one.
+template <class AnyMember>
+auto& column_of(AnyMember& member) {
+  return member.column.value();  // NOLINT(bugprone-unchecked-optional-access): it throws.
+}
+
 /// Whether its rows are only described by its column.
 inline bool is_only_column(const Member& member) {
   return member.column && member.segments.empty() && !member.source && !member.layout;

@@ -13,6 +13,7 @@
 #include <tenon/sdk/wait.hpp>
 
 #include "frameworks/table/columns/column_gather.hpp"
+#include "frameworks/table/columns/column_member.hpp"
 #include "frameworks/table/columns/dense_row.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
@@ -41,7 +42,7 @@ std::uint64_t first_null(const Array& array) {
       const auto offsets = array.offsets.as<std::uint64_t>();
       first = std::min(
           first, offsets.empty()
-                     ? inner / (child.length / array.length)
+                     ? inner / std::max<std::uint64_t>(child.length / std::max<std::uint64_t>(array.length, 1), 1)
                      : static_cast<std::uint64_t>(std::ranges::upper_bound(offsets, inner) - offsets.begin()) - 1);
     }
   }
@@ -263,8 +264,8 @@ class ColumnValues final : public RowSource {
 }  // namespace
 
 void place_column(const Context& context, Member& member, Numbering numbering) {
-  const auto column = std::make_shared<const ColumnReader>(context, member, member.column.value());
-  if (const Field& field = member.column.value().field; field.sparse_columns()) {
+  const auto column = std::make_shared<const ColumnReader>(context, member, column_of(member));
+  if (const Field& field = column_of(member).field; field.sparse_columns()) {
     member.source = std::make_shared<DenseRows>(context, column, field);
     return;
   }

@@ -1,8 +1,10 @@
 #include "frameworks/table/columns/dense_row.hpp"
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <cstring>
+#include <variant>
 
 #include <tenon/table/component.hpp>
 
@@ -39,6 +41,33 @@ void add_entries(std::span<const Index> indices, const std::byte* values, std::s
   }
 }
 
+using Zero = std::variant<float, double, std::complex<float>, std::complex<double>, std::uint8_t, std::uint16_t,
+                          std::uint32_t, std::uint64_t, Half>;
+
+/// Signed integers sum as unsigned ones do.
+Zero zero_of(const DType& dtype) {
+  constexpr std::array<std::pair<std::string_view, Zero>, 15> zeros{{{"<f4", 0.0F},
+                                                                     {"<f8", 0.0},
+                                                                     {"<c8", std::complex<float>()},
+                                                                     {"<c16", std::complex<double>()},
+                                                                     {"|b1", std::uint8_t()},
+                                                                     {"|i1", std::uint8_t()},
+                                                                     {"|u1", std::uint8_t()},
+                                                                     {"<i2", std::uint16_t()},
+                                                                     {"<u2", std::uint16_t()},
+                                                                     {"<i4", std::uint32_t()},
+                                                                     {"<u4", std::uint32_t()},
+                                                                     {"<i8", std::uint64_t()},
+                                                                     {"<u8", std::uint64_t()},
+                                                                     {"<f2", Half()},
+                                                                     {"<V2", Half()}}};
+  const auto* const found = std::ranges::find(zeros, dtype.descr(), &std::pair<std::string_view, Zero>::first);
+  if (found == zeros.end()) {
+    refuse("a sparse matrix of " + dtype.name() + " cannot give dense rows");
+  }
+  return found->second;
+}
+
 }  // namespace
 
 void write_dense(const Field& field, const Array& rows, std::size_t row, std::span<std::byte> into) {
@@ -56,15 +85,7 @@ void write_dense(const Field& field, const Array& rows, std::size_t row, std::sp
   };
   std::ranges::fill(into, std::byte{0});
   const std::string& type = types.back().dtype.descr();
-  const std::uint64_t size = types.back().dtype.size();
-  const bool is_integer = type[0] != '>' && (type[1] == 'i' || type[1] == 'u' || type[1] == 'b');
-  // clang-format off
-  type == "<f4" ? add(float()) : type == "<f8" ? add(double()) :
-  type == "<c8" ? add(std::complex<float>()) : type == "<c16" ? add(std::complex<double>()) :
-  is_integer && size == 1 ? add(std::uint8_t()) : is_integer && size == 2 ? add(std::uint16_t()) :
-  is_integer && size == 4 ? add(std::uint32_t()) : is_integer && size == 8 ? add(std::uint64_t()) :
-  size == 2 ? add(Half()) : refuse("a sparse matrix of " + types.back().dtype.name() + " cannot give dense rows");
-  // clang-format on
+  std::visit(add, zero_of(types.back().dtype));
   if (type[1] == 'b') {
     std::ranges::for_each(into, [](std::byte& it) { it = std::byte{it != std::byte{0}}; });
   }

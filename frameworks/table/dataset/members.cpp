@@ -148,7 +148,7 @@ DatasetMembers open_members(const Context& context, std::span<const std::string>
   for (Member& member : opened.members) {
     MemberInfo info = info_of(member);
     if (has_arrays(member)) {
-      Column& column = member.column.value();
+      Column& column = column_of(member);
       all.members.push_back({info, std::move(column.field), DatasetMember::InColumn{columns, std::move(column.arrays)},
                              columns->store.is_local()});
     } else {

@@ -114,7 +114,7 @@ Ragged join_ranges(const Context& context, const std::vector<Member>& parts, std
 
 std::string describe_rows(const Member& it) {
   if (needs_dataset(it)) {
-    return sdk::printable(it.column.value().field.type());
+    return sdk::printable(column_of(it).field.type());
   }
   const auto row = std::span(it.shape).subspan(1);
   const std::string_view varying = row.empty() ? "ragged" : "ragged, ";
@@ -125,6 +125,25 @@ void drop_empty(std::vector<Member>& parts) {
   const auto has_rows = [](const Member& it) { return (it.ragged ? it.ragged->rows : it.shape.front()) != 0; };
   if (const auto first = std::ranges::find_if(parts, has_rows); first != parts.end()) {
     std::erase_if(parts, [&, dtype = first->dtype](const Member& it) { return !has_rows(it) && it.dtype == dtype; });
+  }
+}
+
+void join_rows(const Context& context, std::vector<Member>& parts, const std::vector<std::uint64_t>& bounds,
+               Member& whole) {
+  if (std::ranges::any_of(parts, [](const Member& part) { return part.source != nullptr; })) {
+    std::vector<std::shared_ptr<const RowSource>> sources;
+    for (const Member& part : parts) {
+      sources.push_back(part.source ? part.source : std::make_shared<StoredRows>(context, layout_of(part)));
+    }
+    whole.source = std::make_shared<JoinedRows>(context, std::move(sources), bounds);
+  } else if (std::ranges::any_of(parts, [](const Member& part) { return part.layout != nullptr; })) {
+    std::vector<std::shared_ptr<const io::Layout>> layouts;
+    std::ranges::transform(parts, std::back_inserter(layouts), layout_of);
+    whole.layout = io::joined_layout(std::move(layouts));
+  } else {
+    for (Member& part : parts) {
+      std::ranges::move(part.segments, std::back_inserter(whole.segments));
+    }
   }
 }
 
@@ -164,21 +183,7 @@ Member join(const Context& context, std::vector<Member> parts, std::string name,
   if (parts.front().ragged) {
     whole.ragged = join_ranges(context, parts, bounds);
   }
-  if (std::ranges::any_of(parts, [](const Member& part) { return part.source != nullptr; })) {
-    std::vector<std::shared_ptr<const RowSource>> sources;
-    for (const Member& part : parts) {
-      sources.push_back(part.source ? part.source : std::make_shared<StoredRows>(context, layout_of(part)));
-    }
-    whole.source = std::make_shared<JoinedRows>(context, std::move(sources), bounds);
-  } else if (std::ranges::any_of(parts, [](const Member& part) { return part.layout != nullptr; })) {
-    std::vector<std::shared_ptr<const io::Layout>> layouts;
-    std::ranges::transform(parts, std::back_inserter(layouts), layout_of);
-    whole.layout = io::joined_layout(std::move(layouts));
-  } else {
-    for (Member& part : parts) {
-      std::ranges::move(part.segments, std::back_inserter(whole.segments));
-    }
-  }
+  join_rows(context, parts, bounds, whole);
   return whole;
 }
 

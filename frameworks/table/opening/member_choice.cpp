@@ -49,7 +49,7 @@ void require_rows(const Member& member) {
   }
   if (needs_dataset(member)) {
     refuse(fmt::format("{} has rows of {}, which are no arrays of numbers; open it as a member of a Dataset", subject,
-                       sdk::printable(member.column.value().field.type())));
+                       sdk::printable(column_of(member).field.type())));
   }
   if (member.shape.empty()) {
     refuse(subject + " holds one 0-dimensional value, so it has no rows to gather");

@@ -108,7 +108,7 @@ void add_absent(std::vector<OpenSource>& parts) {
     for (const std::string& name : names) {
       const auto other = std::ranges::find_if(part.members, is_optional);
       if (other != part.members.end() && std::ranges::count(part.members, name, &Member::name) == 0) {
-        part.members.push_back(absent_member(name, other->column.value().rows));
+        part.members.push_back(absent_member(name, column_of(*other).rows));
       }
     }
   }

@@ -109,7 +109,7 @@ Member transposed_rows(const Context& context, const Member& stored, std::span<c
   return member;
 }
 
-Member texts_of(Column column, std::span<const std::uint64_t> shape, StoredBytes ranges, StoredBytes bytes,
+Member texts_of(Column column, std::span<const std::uint64_t> shape, StoredBytes ranges, const StoredBytes& bytes,
                 StoredBytes validity) {
   const ArrayPointer values = checked_array({Layout::values, bytes.size, 1, {}, bytes});
   ArrayPointer array = checked_array({Layout::ranges,

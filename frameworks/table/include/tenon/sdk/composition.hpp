@@ -23,8 +23,8 @@ TENON_API Member transposed_rows(const Context& context, const Member& stored, s
 
 /// A member of text or bytes with that `shape`. `ranges` has a `ValueRange` of `bytes` for each, in C order. `column`
 /// has the type of one text, with the member's name.
-TENON_API Member texts_of(Column column, std::span<const std::uint64_t> shape, StoredBytes ranges, StoredBytes bytes,
-                          StoredBytes validity = {});
+TENON_API Member texts_of(Column column, std::span<const std::uint64_t> shape, StoredBytes ranges,
+                          const StoredBytes& bytes, StoredBytes validity = {});
 
 /// Bytes that stay in memory for as long as an array has them.
 TENON_API StoredBytes bytes_in_memory(std::shared_ptr<const std::string> owner, std::string_view bytes);
