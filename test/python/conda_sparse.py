@@ -87,8 +87,8 @@ def test_other_forms_and_damage_are_refused():
     for source, member in ("a.h5ad", "X"), ("m.npz", None):
         with pytest.raises(tenon.BadFormatError, match="CSC form, which is stored by columns"):
             tenon.Table(source, member=member)
-    with pytest.raises(tenon.BadFormatError, match="'X' cannot be read.*CSC"):
-        tenon.Dataset("a.h5ad")
+    with pytest.raises(KeyError, match="'X'.*CSC"):
+        tenon.Dataset("a.h5ad")[:2]["X"]
     np.savez("m.npz", format=b"csr", shape=[1, 4], data=[1.0], indices=[4], indptr=[0, 1])
     for gather in lambda: tenon.Table("m.npz")[0], lambda: tenon.Dataset("m.npz")[:][""]:
         with pytest.raises(tenon.BadFormatError, match="outside its shape"):

@@ -123,10 +123,6 @@ void keep_usual(std::vector<Member>& members) {
     return next != names.end() && next->starts_with(group);
   };
   const bool is_anndata = has_group("obs/") && has_group("var/");
-  if (const auto matrix = std::ranges::find(members, "X", &Member::name);
-      is_anndata && matrix != members.end() && !matrix->problem.empty()) {
-    refuse("'X' cannot be read: " + matrix->problem + ". For the other members, name them");
-  }
   std::erase_if(members, [&](const Member& it) {
     const std::size_t slash = it.name.rfind('/');
     const std::string top = it.name.substr(0, it.name.find('/'));
