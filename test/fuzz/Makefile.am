@@ -38,5 +38,6 @@ test_fuzzer_SOURCES = $(FUZZ_TARGETS) %D%/engine.cpp
 test_fuzzer_LDFLAGS = -fsanitize=fuzzer
 test_fuzzer_LDADD = $(FUZZ_LIBS)
 test_fuzzer_DEPENDENCIES = $(FUZZ_OBJECTS)
+$(filter test/%,$(test_fuzz_tests_OBJECTS) $(test_fuzzer_OBJECTS)): generated/tests.hpp.gch
 
 EXTRA_DIST += $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/%D%/found/*))

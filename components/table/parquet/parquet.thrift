@@ -40,7 +40,7 @@ struct ChunkMetadata {
   16: Sizes sizes
 }
 struct ChunkInfo {
-  1: string other_file; 3: ChunkMetadata metadata; 4: i64 index_offset; 5: i32 index_size; 8: Unread encryption
+  1: string other_file; 3: ChunkMetadata metadata; 4: i64 index_offset; 5: i32 index_size; 8: optional Unread encryption
 }
 struct RowGroup { 1: required list<ChunkInfo> chunks; 3: required i64 rows }
 struct KeyValue { 1: string key; 2: string value }
@@ -57,6 +57,6 @@ struct DataHeaderV2 {
   7: bool is_compressed = true
 }
 struct PageHeader {
-  1: required i32 kind; 2: required i32 decoded_size; 3: required i32 stored_size; 4: i32 crc; 5: DataHeader data;
+  1: required i32 kind; 2: required i32 decoded_size; 3: required i32 stored_size; 4: optional i32 crc; 5: DataHeader data;
   7: DictionaryHeader dictionary; 8: DataHeaderV2 data_v2
 }
