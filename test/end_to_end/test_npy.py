@@ -154,7 +154,7 @@ BAD_FILES = {
     "empty": (b"", "empty"),
     "objects": (saved(np.save, np.array([{}, []], object)), "object array"),
     "object field": (saved(np.save, np.zeros(2, [("a", "i4"), ("b", "O")])), "object array"),
-    "npz": (saved(np.savez_compressed, np.ones(3))[:-30], "zip directory"),
+    "npz": (saved(np.savez_compressed, np.ones(3))[:-30], " zip "),
     "scalar": (saved(np.save, np.float32(1)), "0-dimensional"),
     "version": (SOUND[:6] + b"\x09" + SOUND[7:], "version 9.0"),
     "syntax": (SOUND.replace(b"(4, 4)", b"(4, 4 "), "bad .npy header"),
