@@ -18,7 +18,8 @@ namespace {
 constexpr std::uint64_t page = 4096;
 constexpr std::uint64_t largest_entry = std::uint64_t{1} << 46U;
 
-std::uint64_t this_release() { return std::hash<std::string_view>()("layout 1 of " TENON_VERSION); }
+/// Count the layout up whenever anything that entries hold changes its form between releases.
+std::uint64_t this_release() { return std::hash<std::string_view>()("layout 2 of " TENON_VERSION); }
 
 template <class T>
 bool read_at(int file, std::uint64_t offset, std::span<T> into) {
