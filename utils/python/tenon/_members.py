@@ -57,7 +57,10 @@ def _columns_of(dataset: Any, context: Context | None) -> Iterator[Member]:
 
 
 def members(source: Names, context: Context | None = None, *, format: str | None = None) -> dict[str, Member]:
-    """The arrays in `source` by name, from its headers alone. The one array of a .npy is called ""."""
+    """The arrays in `source` by name. The one array of a .npy is called "".
+
+    It reads only headers, but scans tar shards and files of lines once.
+    """
     if is_dataset(source):
         return {it.name: it for it in _columns_of(source, context)}
     return {it.name: it for it in _members_of(to_source(source, format=format), context)}
