@@ -1,7 +1,7 @@
 # One Makefile for the whole tree. Each directory adds its part in a Makefile.am of its own.
 ACLOCAL_AMFLAGS = -I build-aux/m4 -I contrib/m4
 
-LAYERS = base $(addprefix frameworks/,trace accelerator io cache codec storage transport table) utils/c
+LAYERS = base $(addprefix frameworks/,trace accelerator io cache codec op storage transport table) utils/c
 AM_CPPFLAGS = $(patsubst %,-I$(srcdir)/%/include,$(LAYERS)) \
   $(FMT_CPPFLAGS) $(CLI11_CPPFLAGS) $(JSON_CPPFLAGS) $(HWLOC_CPPFLAGS) \
   $(LTDL_CPPFLAGS) $(OPENSSL_CPPFLAGS) -DOPENSSL_SUPPRESS_DEPRECATED $(GTEST_CPPFLAGS) $(SECCOMP_CPPFLAGS) \
@@ -48,6 +48,7 @@ include $(top_srcdir)/frameworks/accelerator/Makefile.am
 include $(top_srcdir)/frameworks/io/Makefile.am
 include $(top_srcdir)/frameworks/cache/Makefile.am
 include $(top_srcdir)/frameworks/codec/Makefile.am
+include $(top_srcdir)/frameworks/op/Makefile.am
 include $(top_srcdir)/frameworks/storage/Makefile.am
 include $(top_srcdir)/frameworks/transport/Makefile.am
 include $(top_srcdir)/frameworks/table/Makefile.am

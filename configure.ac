@@ -37,6 +37,8 @@ TENON_REQUIRE([cli11], [CLI11], [CLI/Version.hpp], [], [static_assert(CLI11_VERS
 TENON_REQUIRE([nlohmann-json], [JSON], [nlohmann/json_fwd.hpp], [], [(void)sizeof(nlohmann::ordered_json*)],
               [nlohmann-json3-dev])
 TENON_REQUIRE([openssl], [OPENSSL], [openssl/hmac.h], [-lcrypto], [EVP_sha256()], [libssl-dev])
+TENON_REQUIRE([highway], [HIGHWAY], [hwy/highway.h], [-lhwy], [static_assert(HWY_MAJOR >= 1); hwy::SupportedTargets()],
+              [libhwy-dev])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 

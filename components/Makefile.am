@@ -4,6 +4,8 @@ noinst_LTLIBRARIES =
 COMPONENT_LINK_FLAGS = $(SHARED_LINK_FLAGS) -module -avoid-version -rpath /unused -Wl,-rpath,'$$ORIGIN/..' \
   -Wl,--version-script=$(srcdir)/%D%/exports.map
 EXTRA_DIST += %D%/exports.map
+# Highway includes a source again for each instruction set, by the name that the compiler was given.
+HIGHWAY_FLAGS = $(HIGHWAY_CPPFLAGS) -iquote $(builddir)
 COMPONENT_FILES = $(patsubst dso/%.la,%.so,$(filter dso/%,$(noinst_LTLIBRARIES)))
 
 # Without the top of the tree in their include path, components see only the headers that are installed.

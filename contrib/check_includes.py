@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LEVELS = {"base": 0, "trace": 1, "accelerator": 2, "cache": 2, "codec": 2, "io": 2,
+LEVELS = {"base": 0, "trace": 1, "accelerator": 2, "cache": 2, "codec": 2, "io": 2, "op": 2,
           "storage": 3, "transport": 3, "table": 4, "c": 5, "test": 7}
 PROGRAMS = 6  # Every layer that is not named.
 SOURCE_DIRECTORIES = ("base", "frameworks", "components", "utils", "contrib", "test")

@@ -6,7 +6,8 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(g++ make autoconf automake libtool libltdl-dev libhwloc-dev libfmt-dev libcli11-dev
   nlohmann-json3-dev liburing-dev libaio-dev libcurl4-openssl-dev libssl-dev libpugixml-dev libucx-dev python3-numpy
   libzip-dev libflatbuffers-dev flatbuffers-compiler libhdf5-dev libpython3-dev libthrift-dev thrift-compiler libboost-dev
-  libsnappy-dev libzstd-dev liblz4-dev libbrotli-dev libdeflate-dev zlib1g-dev libblosc-dev liblzf-dev libbz2-dev)
+  libsnappy-dev libzstd-dev liblz4-dev libbrotli-dev libdeflate-dev zlib1g-dev libblosc-dev liblzf-dev libbz2-dev
+  libhwy-dev)
 test_packages=(libgtest-dev libgmock-dev libseccomp-dev python3-pytest python3-jsonschema openmpi-bin strace iproute2
   groff-base libopenmpi-dev pkg-config cmake
   curl openssl openjdk-17-jdk-headless hdfs-cli python3-boto3 python3-gssapi krb5-kdc krb5-user krb5-admin-server

@@ -145,7 +145,12 @@ bool BusErrorGuard::call(std::span<const std::byte> mapping, void (*function)(co
   if (pthread_setspecific(reading_key, &reading) != 0) {
     return false;
   }
-  function(argument);
+  try {
+    function(argument);
+  } catch (...) {
+    pthread_setspecific(reading_key, nullptr);
+    throw;
+  }
   pthread_setspecific(reading_key, nullptr);
   return true;
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import chunked
+import embeddings
 import epochs
 import formats
 import gather
@@ -20,7 +21,7 @@ import sweep
 import training
 
 SUITES = [it.SUITE for it in (in_memory, training, sweep, gather, recurring, formats, one_read, remote, objects,
-                              epochs, loading, parquet, chunked, startup, scale)]
+                              epochs, loading, parquet, chunked, embeddings, startup, scale)]
 
 
 def main() -> None:

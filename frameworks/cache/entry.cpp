@@ -171,9 +171,11 @@ void Entry::look(std::span<const Blocks> blocks) const {
 
 // A claim only saves work, since two writers of a block write the same bytes. So one that is held for long, perhaps by
 // a stopped process, is passed over. On a slow link that must not be soon, or all would fetch it, and slow it further.
-Entry::Claim::Claim(const Entry& entry, Blocks blocks) : entry_(&entry), file_(entry.open()) {
-  const auto deadline =
-      sdk::Clock::now() + std::chrono::seconds(5 + std::min<std::uint64_t>((blocks.end - blocks.first) / 4, 30));
+Entry::Claim::Claim(const Entry& entry, Blocks blocks)
+    : Claim(entry, blocks, std::chrono::seconds(5 + std::min<std::uint64_t>((blocks.end - blocks.first) / 4, 30))) {}
+
+Entry::Claim::Claim(const Entry& entry, Blocks blocks, sdk::Seconds patience) : entry_(&entry), file_(entry.open()) {
+  const auto deadline = sdk::Clock::now() + patience;
   sdk::Backoff pauses(sdk::Seconds(0.001), sdk::Seconds(0.008));
   while (!set_lock(file_.get(), F_WRLCK, blocks) && errno == EAGAIN && sdk::Clock::now() < deadline) {
     pauses.sleep();

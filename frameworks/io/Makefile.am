@@ -22,9 +22,9 @@ lib_libtenon_la_SOURCES += \
   %D%/gather/mapped_copy.cpp %D%/gather/mapped_copy.hpp \
   %D%/gather/planned_reads.cpp %D%/gather/planned_reads.hpp \
   %D%/gather/planner.cpp %D%/gather/planner.hpp \
-  %D%/gather/radix_sort.hpp \
   %D%/gather/recurrence.cpp \
   %D%/gather/residency.cpp %D%/gather/residency.hpp \
+  %D%/gather/sink.cpp \
   %D%/gather/used_chunks.cpp %D%/gather/used_chunks.hpp \
   %D%/mirror/copies.hpp \
   %D%/mirror/fill.cpp %D%/mirror/fill.hpp \
@@ -42,9 +42,11 @@ io_include_HEADERS = \
   %D%/include/tenon/io/layout.hpp \
   %D%/include/tenon/io/parts.hpp \
   %D%/include/tenon/io/row_batch.hpp \
-  %D%/include/tenon/io/rows.hpp
+  %D%/include/tenon/io/rows.hpp \
+  %D%/include/tenon/io/sink.hpp
 sdk_include_HEADERS += \
   %D%/include/tenon/sdk/batch_checks.hpp \
   %D%/include/tenon/sdk/copiers.hpp \
+  %D%/include/tenon/sdk/radix_sort.hpp \
   %D%/include/tenon/sdk/recurrence.hpp \
   %D%/include/tenon/sdk/row_copy.hpp

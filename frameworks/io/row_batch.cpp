@@ -59,6 +59,15 @@ RowBatch RowBatch::redirected(std::span<std::byte* const> places) const {
   return other;
 }
 
+RowBatch RowBatch::resized(std::size_t row_bytes) const {
+  RowBatch other = *this;
+  other.places_ = nullptr;
+  other.out_ = nullptr;
+  other.null_visitor_ = nullptr;
+  other.row_bytes_ = row_bytes;
+  return other;
+}
+
 RowBatch RowBatch::shifted(std::uint64_t rows) const {
   RowBatch other = *this;
   if (rows != 0) {
@@ -76,6 +85,12 @@ RowBatch RowBatch::renumbered(std::vector<std::int64_t> ids, std::uint64_t row_c
   RowBatch other = *this;
   other.keep(std::move(ids));
   other.row_count_ = row_count;
+  return other;
+}
+
+RowBatch RowBatch::with_nulls(const NullVisitor& visitor) const {
+  RowBatch other = *this;
+  other.null_visitor_ = &visitor;
   return other;
 }
 

@@ -22,16 +22,21 @@ std::string spool_directory(const Context& context) {
 
 }  // namespace
 
-io::File make_spool(const Context& context) {
+std::pair<Descriptor, std::string> open_spool(const Context& context) {
   const std::string directory = spool_directory(context);
   const std::string name = "a spool file in " + directory + " (storage_base_spool_dir)";
   std::string path = directory + "/.tenon-tmp-XXXXXX";
-  const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
   if (!file) {
     const int error = errno;
     throw Error::from_errno(error, "cannot make " + printable(name));
   }
   unlink(path.c_str());
+  return {std::move(file), name};
+}
+
+io::File make_spool(const Context& context) {
+  const auto [file, name] = open_spool(context);
   return {context, file.get(), name};
 }
 

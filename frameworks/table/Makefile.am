@@ -7,6 +7,7 @@ lib_libtenon_la_SOURCES += \
   %D%/open_member.cpp %D%/open_member.hpp \
   %D%/params.hpp \
   %D%/ragged_table.cpp \
+  %D%/spool.hpp \
   %D%/table.cpp \
   %D%/cache/cached_rows.cpp %D%/cache/cached_rows.hpp \
   %D%/cache/change_check.cpp %D%/cache/change_check.hpp \
@@ -39,9 +40,18 @@ lib_libtenon_la_SOURCES += \
   %D%/epochs/order.cpp %D%/epochs/order.hpp \
   %D%/epochs/read_ahead.cpp %D%/epochs/read_ahead.hpp \
   %D%/epochs/sampler.cpp %D%/epochs/sampler.hpp \
+  %D%/index/hash_table.cpp %D%/index/hash_table.hpp \
+  %D%/index/index.cpp \
+  %D%/index/keys.cpp %D%/index/keys.hpp \
+  %D%/index/mapped_index.cpp %D%/index/mapped_index.hpp \
   %D%/npy/fortran_order.cpp \
   %D%/npy/header.cpp \
   %D%/npy/literal.cpp %D%/npy/literal.hpp \
+  %D%/numbers/cast_rows.cpp %D%/numbers/cast_rows.hpp \
+  %D%/numbers/converter.cpp \
+  %D%/numbers/fill.cpp %D%/numbers/fill.hpp \
+  %D%/numbers/pool.cpp %D%/numbers/pool.hpp \
+  %D%/numbers/scaled_rows.cpp %D%/numbers/scaled_rows.hpp \
   %D%/opening/choice.cpp %D%/opening/choice.hpp \
   %D%/opening/guesses.cpp \
   %D%/opening/header_reader.cpp \
@@ -59,6 +69,7 @@ lib_libtenon_la_SOURCES += \
   %D%/opening/weight_index.cpp \
   %D%/rows/chunked_array.cpp \
   %D%/rows/composition.cpp \
+  %D%/rows/computed_rows.cpp %D%/rows/computed_rows.hpp \
   %D%/rows/grid.cpp \
   %D%/rows/row_source.cpp \
   %D%/rows/stored_rows.cpp %D%/rows/stored_rows.hpp \
@@ -67,7 +78,13 @@ lib_libtenon_la_SOURCES += \
   %D%/serving/part.cpp %D%/serving/part.hpp \
   %D%/serving/serve.cpp \
   %D%/serving/shard_info.cpp \
-  %D%/serving/sources.cpp %D%/serving/sources.hpp
+  %D%/serving/sources.cpp %D%/serving/sources.hpp \
+  %D%/writing/job_runs.cpp \
+  %D%/writing/merge.cpp %D%/writing/merge.hpp \
+  %D%/writing/pending_rows.cpp %D%/writing/pending_rows.hpp \
+  %D%/writing/private_runs.cpp \
+  %D%/writing/runs.hpp \
+  %D%/writing/table_writer.cpp
 
 pkginclude_HEADERS += %D%/include/tenon/arrow.h %D%/include/tenon/tenon.hpp
 table_includedir = $(pkgincludedir)/table
@@ -79,14 +96,18 @@ table_include_HEADERS = \
   %D%/include/tenon/table/dtype.hpp \
   %D%/include/tenon/table/field.hpp \
   %D%/include/tenon/table/id_buffer.hpp \
+  %D%/include/tenon/table/index.hpp \
   %D%/include/tenon/table/loader.hpp \
   %D%/include/tenon/table/ragged_table.hpp \
   %D%/include/tenon/table/serve.hpp \
-  %D%/include/tenon/table/table.hpp
+  %D%/include/tenon/table/table.hpp \
+  %D%/include/tenon/table/table_writer.hpp \
+  %D%/include/tenon/table/values.hpp
 sdk_include_HEADERS += \
   %D%/include/tenon/sdk/anndata.hpp \
   %D%/include/tenon/sdk/chunked_array.hpp \
   %D%/include/tenon/sdk/composition.hpp \
+  %D%/include/tenon/sdk/converter.hpp \
   %D%/include/tenon/sdk/file_rows.hpp \
   %D%/include/tenon/sdk/grid.hpp \
   %D%/include/tenon/sdk/guesses.hpp \

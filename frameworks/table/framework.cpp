@@ -9,7 +9,7 @@
 namespace tenon::table {
 
 const Framework& framework() {
-  static constexpr std::array declared{params::cache.info(), params::window.info()};
+  static constexpr std::array declared{params::cache.info(), params::window.info(), params::sort_buffer.info()};
   static constexpr std::array<Dependency, 2> needs{storage::framework, trace::framework};
   static constexpr Framework table{.name = Component::framework_name,
                                    .abi = Component::framework_abi,
@@ -31,6 +31,10 @@ std::string lacking_codec(const Context& context, std::string_view codec) try {
 
 std::vector<Member> Component::members(const storage::Reader& /*file*/) {
   throw Error(Code::unsupported, name() + " reads no files", 0, name());
+}
+
+std::string Component::header_for(const Member& /*member*/) const {
+  throw Error(Code::unsupported, name() + " writes no files", 0, name());
 }
 
 std::vector<Member> Component::open(const Location& location) {

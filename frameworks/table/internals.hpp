@@ -27,6 +27,7 @@ struct Internals {
   static const Context& context_of(const Dataset& dataset);
   /// As in `DatasetMembers`.
   static std::uint64_t file_bytes_of(const Dataset& dataset);
+  static std::span<const storage::Reader> versioned_files_of(const Dataset& dataset);
 
   static Batch batch_of(std::shared_ptr<const Field> type, Array rows) {
     return Batch(std::make_shared<const Batch::Shared>(Batch::Shared{std::move(type), std::move(rows)}));

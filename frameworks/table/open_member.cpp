@@ -9,6 +9,7 @@
 
 #include "frameworks/table/cache/cached_rows.hpp"
 #include "frameworks/table/columns/column_member.hpp"
+#include "frameworks/table/numbers/cast_rows.hpp"
 #include "frameworks/table/rows/subset_rows.hpp"
 #include "frameworks/table/rows/window_rows.hpp"
 
@@ -57,6 +58,7 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
       row_bytes_(row_bytes_of(member_)) {
   if (is_only_column(member_)) {
     naming(name_, [&] { place_column(context, member_, numbering); });
+    may_have_nulls_ = true;
     is_sparse_ = member_.ragged && numbering == Numbering::sparse;
   }
   if (member_.column) {
@@ -137,7 +139,33 @@ OpenMember OpenMember::windows(std::uint64_t size, std::uint64_t stride) const {
   windows.member_.source = windows.cached_ =
       windows_of(cached_, shape_of_rows(), std::min(stride, rows()) * row_bytes_);
   windows.stored_.reset();
+  windows.may_have_nulls_ = false;
   return windows;
+}
+
+std::shared_ptr<const RowSource> OpenMember::cast(const Context& context, std::shared_ptr<const RowSource> rows,
+                                                  const DType& dtype) const {
+  const std::uint64_t width = bytes_in(std::span(shape()).subspan(1), 1);
+  return dtype == member_.dtype ? rows : cast_rows(context, std::move(rows), width, member_.dtype, dtype);
+}
+
+OpenMember OpenMember::astype(const Context& context, const DType& dtype) const {
+  OpenMember other = *this;
+  naming(name_, [&] {
+    other.cached_ = cast(context, cached_, dtype);
+    other.member_.source = cast(context, member_.source, dtype);
+    other.member_.dtype = dtype;
+    other.row_bytes_ = row_bytes_of(other.member_);
+  });
+  other.stored_.reset();
+  return other;
+}
+
+void OpenMember::give_as(const Context& context, const DType& dtype, const RowBatch& batch,
+                         const io::Sink& sink) const {
+  if (batch.bytes() != 0) {
+    naming(name_, [&] { cast(context, cached_, dtype)->give(batch, sink); });
+  }
 }
 
 void OpenMember::gather(const RowBatch& batch) const {

@@ -48,7 +48,14 @@ class OpenMember {
   /// As `Table::windows`.
   [[nodiscard]] OpenMember windows(std::uint64_t size, std::uint64_t stride) const;
 
+  /// As `Table::astype`.
+  [[nodiscard]] OpenMember astype(const Context& context, const DType& dtype) const;
+  /// Whether a batch's null visitor can be of use.
+  [[nodiscard]] bool may_have_nulls() const { return may_have_nulls_; }
+
   void gather(const RowBatch& batch) const;
+  /// Gives `sink` the rows in that type, which the batch was made for.
+  void give_as(const Context& context, const DType& dtype, const RowBatch& batch, const io::Sink& sink) const;
   /// Gathers `batch.row_bytes()` bytes of each row, from `offset` within it.
   void gather_columns(const RowBatch& batch, std::uint64_t offset) const;
   /// The `columns` of as many rows from `first` on as fill `into`, which is not empty.
@@ -68,6 +75,8 @@ class OpenMember {
   OpenMember(const Context& context, std::span<const std::string> sources, const OpenOptions& options, Use use,
              const std::shared_ptr<const trace::Account>& account, Numbering numbering);
 
+  [[nodiscard]] std::shared_ptr<const RowSource> cast(const Context& context, std::shared_ptr<const RowSource> rows,
+                                                      const DType& dtype) const;
   void note_slow_choices(const Context& context) const;
 
   std::shared_ptr<const trace::Account> account_;
@@ -81,6 +90,7 @@ class OpenMember {
   std::shared_ptr<const RowSource> whole_;    // The same source, before any subset.
   std::string choice_;                        // Which of the files' bytes it stands for.
   std::string version_;
+  bool may_have_nulls_ = false;
   bool is_sparse_ = false;  // Its rows are ragged values with `Numbering::sparse`, so their number means nothing.
 };
 

@@ -21,4 +21,12 @@ inline constexpr Param<Size> window{
         "How much a Loader gathers at once when it shuffles blocks or nothing. It holds one such window, and as many "
         "more as it prefetches."};
 
+inline constexpr Param<Size> sort_buffer{.name = "sort_buffer",
+                                         .fallback = 64U << 20U,
+                                         .level = 2,
+                                         .help =
+                                             "Memory in which each writer of a table sorts its rows, and in which an "
+                                             "index sorts its keys. What does not fit "
+                                             "goes through files."};
+
 }  // namespace tenon::table::params

@@ -13,6 +13,8 @@
 #include "frameworks/table/device/buffers.hpp"
 #include "frameworks/table/device/device_gathers.hpp"
 #include "frameworks/table/internals.hpp"
+#include "frameworks/table/numbers/fill.hpp"
+#include "frameworks/table/numbers/pool.hpp"
 #include "frameworks/table/opening/member_choice.hpp"
 
 namespace tenon {
@@ -104,6 +106,12 @@ Table Table::windows(std::uint64_t size, std::uint64_t stride) const {
   return table::Internals::table_of(shared_->context, shared_->member.windows(size, stride));
 }
 
+Table Table::astype(const DType& dtype) const {
+  return dtype == this->dtype()
+             ? *this
+             : table::Internals::table_of(shared_->context, shared_->member.astype(shared_->context, dtype));
+}
+
 std::vector<MemberInfo> members(const Context& context, std::string_view source) {
   return members(context, std::vector{std::string(source)});
 }
@@ -146,6 +154,36 @@ void Table::gather_ids(const IdBuffer& ids, const Buffer& out, void* stream) con
   stream = stream == nullptr ? out.stream() : stream;
   shared_->gather(table::read_ids(shared_->context, ids, stream), out, stream);
 }
+
+void Table::gather_or(const IdBuffer& ids, const Values& fill, const Buffer& out, void* stream) const {
+  const Context& context = shared_->context;
+  const std::vector<std::byte> element =
+      table::naming(source(), [&] { return table::fill_element(context, fill, dtype()); });
+  stream = stream == nullptr ? out.stream() : stream;
+  std::vector<std::int64_t> wanted = table::read_ids(context, ids, stream);
+  if (!shared_->member.may_have_nulls() && std::ranges::find(wanted, -1) == wanted.end()) {
+    shared_->gather(wanted, out, stream);
+    return;
+  }
+  trace::Work work(shared_->member.account());
+  shared_->devices().raise();
+  table::fill_on_host(context, out, stream, [&](std::span<std::byte> rows) {
+    table::gather_filled(shared_->member, std::move(wanted), element, rows);
+  });
+  work.deliver(ids.size(), out.bytes().size());
+}
+
+void Table::pool(std::span<const std::int64_t> ids, std::span<const std::int64_t> offsets, const Buffer& out,
+                 const PoolOptions& options) const {
+  trace::Work work(shared_->member.account());
+  shared_->devices().raise();
+  table::fill_on_host(shared_->context, out, out.stream(), [&](std::span<std::byte> results) {
+    table::pool(shared_->context, shared_->member, ids, offsets, results, options);
+  });
+  work.deliver(ids.size(), ids.size() * row_bytes());
+}
+
+DType Table::pooled_dtype() const { return table::pooled_dtype(dtype()); }
 
 void Table::read(std::uint64_t first, std::uint64_t count, const Buffer& out) const {
   shared_->read(first, count, {0, row_bytes()}, out);

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 SUBCOMMANDS = ["gather", "describe", "cp", "mv", "cat", "ls", "stat", "rm", "run", "serve", "ping", "status",
-               "profile", "cache", "cache list", "cache load", "cache clear"]
+               "profile", "find", "missing", "commit", "cache", "cache list", "cache load", "cache clear"]
 COMMANDS = pytest.mark.parametrize("command", ["tenon", "tenon_info", *(f"tenon {it}" for it in SUBCOMMANDS)])
 
 

@@ -1,5 +1,6 @@
 #include "test/fuzz/table_file.hpp"
 
+#include <tenon/op/component.hpp>
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/tenon.hpp>
@@ -77,9 +78,10 @@ void gather_ragged(const std::string& member, bool is_verbatim) {
 const Context& table_context() {
   static const Context made = [] {
     const test::Scratch scratch;
-    const Application application{.installation = {.name = "fuzz"},
-                                  .frameworks = {&codec::framework(), &storage::framework(), &table::framework()},
-                                  .components = {memory_component, format_component}};
+    const Application application{
+        .installation = {.name = "fuzz"},
+        .frameworks = {&codec::framework(), &op::framework(), &storage::framework(), &table::framework()},
+        .components = {memory_component, format_component}};
     return Context(application, {{"mca_base_component_path", scratch.path()},
                                  {"storage_base_decoded_memory", "1m"},
                                  {"storage_base_parallel", "1"}});

@@ -2,7 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "frameworks/io/gather/radix_sort.hpp"
+#include <tenon/sdk/radix_sort.hpp>
+
 #include "test/support/scratch.hpp"
 
 namespace tenon::test {

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include <tenon/io/executor.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/io/file.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/limits.hpp>
@@ -110,16 +111,38 @@ TEST_F(ColdFile, ASinkThatSumsGetsEachRowOnce) {
     const Ids ids = any(5000);
     std::vector<unsigned> sums(ids.size());
     const RowBatch batch(path, rows.count, sizeof(unsigned), ids, std::as_writable_bytes(std::span(sums)));
-    executor.gather(batch, [&](std::size_t first, std::span<const std::byte> some) {
-      for (; !some.empty(); some = some.subspan(rows.bytes)) {
-        sums[first++] += sum_of(some.first(rows.bytes));
+    const auto take = [&](std::size_t first, io::Sink::Rows some, io::Sink::Scratch /*scratch*/) {
+      for (const std::byte* const row : some) {
+        sums[first++] += sum_of({row, rows.bytes});
       }
-    });
+    };
+    executor.gather(batch, {take, &context.state<io::Copiers>(), rows.bytes});
     const std::string expected = plain_gather(contents, rows, ids);
     for (std::size_t i = 0; i < ids.size(); ++i) {
       ASSERT_EQ(sums[i], sum_of(bytes_of(expected).subspan(i * rows.bytes, rows.bytes)));
     }
   }
+}
+
+TEST_F(ColdFile, AFileThatIsCutShortUnderASinkIsAnError) {
+  const Context alone(Parameters{{"io_base_copy_threads", "1"}});
+  const storage::Reader file(alone, path);
+  const io::Executor executor(alone, io::plain_layout({{file.chunk(), rows}}, rows.bytes));
+  keep_cached(contents.size());
+  const Ids ids{0, 1, static_cast<std::int64_t>(rows.count - 1)};
+  const Ids groups{0, 3};
+  std::size_t count = 0;
+  const auto take = [&](std::size_t /*first*/, io::Sink::Rows some, io::Sink::Scratch /*scratch*/) {
+    for (const std::byte* const row : some) {
+      if (++count == 3) {
+        EXPECT_EQ(truncate(path.c_str(), static_cast<off_t>(contents.size() / 2)), 0);
+        (void)*static_cast<const volatile std::byte*>(row);
+        ADD_FAILURE() << "the row was not in the file's mapping";
+      }
+    }
+  };
+  EXPECT_THROW(executor.gather(RowBatch(path, rows.count, rows.bytes, ids), {take, &alone.state<io::Copiers>(), rows.bytes, 0, groups}), Error);
+  EXPECT_EQ(count, 3) << "rows that cannot be read do not reach the sink";
 }
 
 TEST_F(ColdFile, ShortInterruptedAndRefusedOperationsAreResumed) {

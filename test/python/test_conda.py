@@ -105,7 +105,7 @@ def test_datasets_of_hugging_face(conda, tmp_path):
 @pytest.mark.parametrize("file, component", [
     ("conda_columns.py", "arrow"), ("conda_parquet.py", "parquet"), ("conda_zarr.py", "zarr"),
     ("conda_hdf5.py", "hdf5"), ("conda_sparse.py", "zarr"), ("conda_shards.py", "tar"),
-    ("conda_tensors.py", "torch"),
+    ("conda_tensors.py", "torch"), ("conda_numbers.py", "parquet"),
 ])
 def test_columns_against_their_writers(conda, tmp_path, file, component):
     require_component(component, "table")

@@ -75,8 +75,13 @@ RawLayout to_layout(const tenon_layout* given) {
           .rows = layout.rows == 0 ? std::nullopt : std::optional(layout.rows == TENON_NO_ROWS ? 0 : layout.rows)};
 }
 
-std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source* given) {
-  const auto source = sized(given, TENON_SIZE_THROUGH(tenon_source, count), "source");
+namespace {
+
+tenon_source known_fields(const tenon_source* given) {
+  return sized(given, TENON_SIZE_THROUGH(tenon_source, count), "source");
+}
+
+std::pair<std::vector<std::string>, RaggedOptions> without_scales(const tenon_source& source) {
   std::vector<std::string> names;
   for (const char* const name : array_at(source.names, source.count, "source.names")) {
     names.emplace_back(required(name, "a name of the source"));
@@ -89,6 +94,42 @@ std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source*
     options.subset = to_subset(source.subset);
   }
   return {names, options};
+}
+
+}  // namespace
+
+std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source* given) {
+  const tenon_source source = known_fields(given);
+  if (source.scales != nullptr || source.scale_block != nullptr) {
+    throw Error(Code::invalid_argument, "scales are for tenon_table_open_source");
+  }
+  return without_scales(source);
+}
+
+std::pair<std::vector<std::string>, OpenOptions> to_table_source(const tenon_source* given) {
+  const tenon_source source = known_fields(given);
+  const auto [names, options] = without_scales(source);
+  if (!options.offsets.empty() || !options.offsets_member.empty()) {
+    throw Error(Code::invalid_argument, "offsets are for tenon_ragged_open");
+  }
+  const std::span block(source.scale_block, source.scale_block == nullptr ? 0 : 2);
+  return {names,
+          {options.member,
+           options.layout,
+           options.subset,
+           options.format,
+           source.scales == nullptr ? "" : source.scales,
+           {block.begin(), block.end()}}};
+}
+
+Values to_values(const tenon_values* given, const char* name) {
+  const auto values = sized(given, TENON_SIZE_THROUGH(tenon_values, count), name);
+  const DType dtype(required(values.dtype, "a dtype"));
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(values.count, dtype.size(), &bytes)) {
+    throw Error(Code::invalid_argument, std::string(name) + ".count is too large");
+  }
+  return {dtype, bytes_at(values.data, bytes)};
 }
 
 std::vector<io::Read> to_ranges(const std::uint64_t* offsets, const std::uint64_t* sizes, std::size_t count,

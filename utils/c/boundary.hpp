@@ -75,6 +75,9 @@ std::vector<io::Read> to_ranges(const std::uint64_t* offsets, const std::uint64_
                                 std::span<std::byte> room);
 RawLayout to_layout(const tenon_layout* given);
 std::pair<std::vector<std::string>, RaggedOptions> to_source(const tenon_source* given);
+/// The same for a `Table`, which may have scales, and no offsets.
+std::pair<std::vector<std::string>, OpenOptions> to_table_source(const tenon_source* given);
+Values to_values(const tenon_values* given, const char* name);
 void show_members(std::span<const MemberInfo> members, void (*visit)(void*, const tenon_member*), void* data);
 void show_candidates(const Selection& selection, void (*visit)(void*, const tenon_candidate*), void* data);
 

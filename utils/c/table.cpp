@@ -36,6 +36,16 @@ IdBuffer to_ids(const tenon_ids* given) {
   return ids.bits == 32 ? ids_of<std::int32_t>(ids) : ids_of<std::int64_t>(ids);
 }
 
+PoolOptions to_pool_options(const tenon_pool_options* given) {
+  const auto options = c::sized(given, TENON_SIZE_THROUGH(tenon_pool_options, dtype), "options");
+  if (options.mode < TENON_POOL_SUM || options.mode > TENON_POOL_MAX) {
+    throw Error(Code::invalid_argument, "options.mode is none of TENON_POOL_SUM, TENON_POOL_MEAN and TENON_POOL_MAX");
+  }
+  return {static_cast<Pooling>(options.mode),
+          options.weights == nullptr ? std::nullopt : std::optional(c::to_values(options.weights, "weights")),
+          options.dtype == nullptr ? std::nullopt : std::optional<DType>(options.dtype)};
+}
+
 /// So that a program which names the first GPU also runs on a node that has none.
 accelerator::Device to_device(const Context& context, int index) {
   using accelerator::Device;
@@ -57,13 +67,9 @@ tenon_error* tenon_table_open(const tenon_context* context, const char* source, 
 
 tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_source* source, tenon_table** table) {
   return c::create(table, [&] {
-    const auto [names, options] = c::to_source(source);
-    if (!options.offsets.empty() || !options.offsets_member.empty()) {
-      throw Error(Code::invalid_argument, "offsets are for tenon_ragged_open");
-    }
+    const auto [names, options] = c::to_table_source(source);
     const Context& owner = c::owner(context);
-    return tenon_table{Table::join(owner, names, {options.member, options.layout, options.subset, options.format}),
-                       owner};
+    return tenon_table{Table::join(owner, names, options), owner};
   });
 }
 
@@ -164,6 +170,36 @@ tenon_error* tenon_table_gather_ids(const tenon_table* table, const tenon_ids* i
   return guarded([&] {
     const auto [buffer, stream] = to_output(out);
     required(table, "table")->value.gather(to_ids(ids), buffer, stream);
+  });
+}
+
+tenon_error* tenon_table_astype(const tenon_table* table, const char* dtype, tenon_table** converted) {
+  return c::create(converted, [&] {
+    return tenon_table{required(table, "table")->value.astype(required(dtype, "dtype")), table->context};
+  });
+}
+
+tenon_error* tenon_table_gather_or(const tenon_table* table, const tenon_ids* ids, const tenon_values* fill,
+                                   const tenon_buffer* out) {
+  return guarded([&] {
+    const auto [buffer, stream] = to_output(out);
+    required(table, "table")->value.gather_or(to_ids(ids), c::to_values(fill, "fill"), buffer, stream);
+  });
+}
+
+const char* tenon_table_pooled_dtype(const tenon_table* table) {
+  const char* name = "";
+  tenon_error_destroy(
+      guarded([&] { name = required(table, "table")->value.pooled_dtype().size() == 4 ? "float32" : "float64"; }));
+  return name;
+}
+
+tenon_error* tenon_table_pool(const tenon_table* table, const int64_t* ids, size_t count, const int64_t* offsets,
+                              size_t bags, const tenon_pool_options* options, const tenon_buffer* out) {
+  return guarded([&] {
+    required(table, "table")
+        ->value.pool(array_at(ids, count, "ids"), array_at(offsets, bags + 1, "offsets"), to_buffer(out),
+                     options == nullptr ? PoolOptions() : to_pool_options(options));
   });
 }
 

@@ -14,6 +14,7 @@ dist_python_package_DATA = \
   %D%/tenon/_handle.py \
   %D%/tenon/_hugging_face.py \
   %D%/tenon/_ids.py \
+  %D%/tenon/_index.py \
   %D%/tenon/_indexing.py \
   %D%/tenon/_loader.py \
   %D%/tenon/_locate.py \
@@ -31,8 +32,10 @@ dist_python_package_DATA = \
   %D%/tenon/_source.py \
   %D%/tenon/_streams.py \
   %D%/tenon/_table.py \
+  %D%/tenon/_table_writer.py \
   %D%/tenon/_tensors.py \
   %D%/tenon/_types.py \
+  %D%/tenon/_values.py \
   %D%/tenon/_writer.py \
   %D%/tenon/py.typed \
   %D%/tenon/pyg.py \

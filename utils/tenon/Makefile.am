@@ -8,6 +8,8 @@ bin_tenon_SOURCES = \
   %D%/copy.cpp \
   %D%/describe.cpp %D%/describe.hpp \
   %D%/destination.cpp %D%/destination.hpp \
+  %D%/fill.hpp \
+  %D%/find.cpp %D%/find.hpp \
   %D%/gather.cpp %D%/gather.hpp \
   %D%/id_ambiguity.cpp %D%/id_ambiguity.hpp \
   %D%/id_file.cpp %D%/id_file.hpp \

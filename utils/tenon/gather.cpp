@@ -28,20 +28,6 @@ void refuse_to_replace(const Context& context, const std::string& input, const s
   }
 }
 
-/// A shell puts part10 before part2, which would give other rows than the same pattern does in quotes.
-void refuse_shell_order(const std::vector<std::string>& sources) {
-  const auto is_misplaced = [](const std::string& one, const std::string& next) {
-    return one < next && strverscmp(one.c_str(), next.c_str()) > 0;
-  };
-  if (const auto it = std::ranges::adjacent_find(sources, is_misplaced); it != sources.end()) {
-    throw Error(
-        Code::invalid_argument,
-        fmt::format(
-            "{} comes before {}, as a shell sorts them; put the pattern in quotes to take the parts by their numbers",
-            shown(*it), shown(*std::next(it))));
-  }
-}
-
 /// The rest is for the batch's plan, the queues' buffers, and the output's pages until they are on the disk.
 std::uint64_t default_buffer_bytes() {
   constexpr std::uint64_t least = 1U << 20U;
@@ -49,8 +35,8 @@ std::uint64_t default_buffer_bytes() {
   return std::clamp(sdk::available_memory() / 4, least, most);
 }
 
-void write_rows(const Table& table, std::span<const std::int64_t> ids, std::uint64_t buffer_bytes,
-                const std::optional<accelerator::Device>& device, Destination& out) {
+void write_rows(const Table& table, std::span<const std::int64_t> ids, const std::optional<Fill>& fill,
+                std::uint64_t buffer_bytes, const std::optional<accelerator::Device>& device, Destination& out) {
   if (ids.empty() || table.row_bytes() == 0) {
     return;
   }
@@ -65,21 +51,43 @@ void write_rows(const Table& table, std::span<const std::int64_t> ids, std::uint
   for (std::size_t first = 0; first < ids.size(); first += batch) {
     const auto some = ids.subspan(first, std::min(batch, ids.size() - first));
     const auto rows = buffer.bytes().first(some.size() * table.row_bytes());
+    const Buffer into = device ? Buffer::on_device(on_device.data(), rows.size()) : Buffer(rows);
+    fill ? table.gather_or(some, values_of(*fill), into) : table.gather(some, into);
     if (device) {
-      table.gather(some, Buffer::on_device(on_device.data(), rows.size()));
       device->copy(rows.data(), on_device.data(), rows.size());
-    } else {
-      table.gather(some, rows);
     }
     out.write(rows);
   }
+}
+
+/// For `count` of the table's rows, in that type.
+std::string header_for(const Table& table, std::vector<std::uint64_t> count, const DType& dtype) {
+  count.insert(count.end(), table.shape().begin() + 1, table.shape().end());
+  return npy::format_header(dtype, count);
+}
+
+void write_bags(const Context& context, const Table& table, const Ids& ids, const GatherOptions& options,
+                Pooling mode) {
+  refuse_to_replace(context, options.offsets, options.output);
+  const std::vector<std::int64_t> offsets = load_ids(context, options.offsets).values;
+  const DType dtype = options.as.value_or(table.pooled_dtype());
+  const std::uint64_t bags = std::max<std::size_t>(offsets.size(), 1) - 1;
+  std::vector<std::byte> results(bags * (table.row_bytes() / table.dtype().size()) * dtype.size());
+  table.pool(ids.values, offsets, results, {.mode = mode, .dtype = dtype});
+  const std::string header = header_for(table, {bags}, dtype);
+  Destination out(context, options.output, {.expected_size = header.size() + results.size()});
+  out.write(std::as_bytes(std::span(header)));
+  out.write(results);
+  out.commit();
 }
 
 /// `source` is a table or a dataset.
 template <class Source>
 Ids checked_ids(const Context& context, const GatherOptions& options, const Source& source) {
   Ids ids = load_ids(context, options.ids);
-  io::check_ids(source.source(), source.rows(), ids.values);
+  std::vector<std::int64_t> present(options.fill ? ids.values.size() : 0);
+  std::ranges::replace_copy(std::span(ids.values).first(present.size()), present.begin(), -1, 0);
+  io::check_ids(source.source(), source.rows(), options.fill ? present : ids.values);
   for (const std::string& file : source.files()) {
     refuse_to_replace(context, file, options.output);
   }
@@ -91,8 +99,14 @@ Ids checked_ids(const Context& context, const GatherOptions& options, const Sour
 }
 
 void gather_arrow([[maybe_unused]] const Context& context, const GatherOptions& options) {
-  if (options.choose_device) {
-    throw Error(Code::invalid_argument, "--device is for a .npy, and not for an Arrow file");
+  const std::string_view option = options.choose_device             ? "--device"
+                                  : options.as                      ? "--as"
+                                  : options.fill                    ? "--fill"
+                                  : options.pool                    ? "--pool"
+                                  : !options.opening.scales.empty() ? "--scales"
+                                                                    : "";
+  if (!option.empty()) {
+    throw Error(Code::invalid_argument, fmt::format("{} is for a .npy, and not for an Arrow file", option));
   }
 #ifdef HAVE_FLATBUFFERS
   const Dataset dataset =
@@ -119,20 +133,35 @@ void gather_npy(const Context& context, const GatherOptions& options) {
   }
   OpenOptions opening = options.opening;
   opening.member = options.members.empty() ? "" : options.members.front();
-  const Table table = Table::join(context, options.sources, opening);
-  const Ids ids = checked_ids(context, options, table);
+  const Table stored = Table::join(context, options.sources, opening);
+  const Ids ids = checked_ids(context, options, stored);
+  if (options.pool) {
+    write_bags(context, stored, ids, options, *options.pool);
+    return;
+  }
+  const Table table = stored.astype(options.as.value_or(stored.dtype()));
   const auto device = options.choose_device ? std::optional(options.choose_device(context)) : std::nullopt;
-
-  std::vector<std::uint64_t> shape = ids.shape;
-  shape.insert(shape.end(), table.shape().begin() + 1, table.shape().end());
-  const std::string header = npy::format_header(table.dtype(), shape);
+  const std::string header = header_for(table, ids.shape, table.dtype());
   Destination out(context, options.output, {.expected_size = header.size() + ids.values.size() * table.row_bytes()});
   out.write(std::as_bytes(std::span(header)));
-  write_rows(table, ids.values, options.buffer_bytes.value_or(default_buffer_bytes()), device, out);
+  write_rows(table, ids.values, options.fill, options.buffer_bytes.value_or(default_buffer_bytes()), device, out);
   out.commit();
 }
 
 }  // namespace
+
+void refuse_shell_order(const std::vector<std::string>& sources) {
+  const auto is_misplaced = [](const std::string& one, const std::string& next) {
+    return one < next && strverscmp(one.c_str(), next.c_str()) > 0;
+  };
+  if (const auto it = std::ranges::adjacent_find(sources, is_misplaced); it != sources.end()) {
+    throw Error(
+        Code::invalid_argument,
+        fmt::format(
+            "{} comes before {}, as a shell sorts them; put the pattern in quotes to take the parts by their numbers",
+            shown(*it), shown(*std::next(it))));
+  }
+}
 
 void gather(const Context& context, const GatherOptions& options) {
   if (means_stdout(options.output) && stdout_is_terminal()) {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/npy.hpp>
@@ -14,6 +14,7 @@
 #include <tenon/storage/uri.hpp>
 
 #include "frameworks/table/opening/not_data.hpp"
+#include "utils/tenon/destination.hpp"
 #include "utils/tenon/id_text.hpp"
 
 namespace tenon::cli {
@@ -63,8 +64,7 @@ npy::Array read_header(const std::string& source, std::string_view bytes) try {
   throw Error(error.code(), fmt::format("{}: {}", printable(source), error.what()));
 }
 
-Ids decode_npy(const std::string& source, std::string_view bytes) {
-  const npy::Array array = read_header(source, bytes);
+Ids decode_npy(const std::string& source, const npy::Array& array, std::string_view bytes) {
   std::uint64_t count = 1;
   for (const std::uint64_t extent : array.shape) {
     count *= extent;
@@ -95,19 +95,34 @@ Ids decode_npy(const std::string& source, std::string_view bytes) {
 
 }  // namespace
 
-Ids load_ids(const Context& context, const std::string& source) {
-  const std::string name = source == "-" ? "stdin" : storage::Uri::parse(source).text;
-  const std::string bytes = read_whole(context, source);
+ListFile read_list(const Context& context, const std::string& source) {
+  ListFile file{source == "-" ? "stdin" : storage::Uri::parse(source).text, read_whole(context, source)};
+  const std::string& bytes = file.bytes;
   // By name too, so that a .npy that was cut down to nothing is not taken for an empty list.
-  if (bytes.starts_with(npy::magic) || bytes.starts_with(npy::zip_magic) || (bytes.empty() && name.ends_with(".npy"))) {
-    return decode_npy(name, bytes);
+  if (bytes.starts_with(npy::magic) || bytes.starts_with(npy::zip_magic) ||
+      (bytes.empty() && file.name.ends_with(".npy"))) {
+    file.array = read_header(file.name, bytes);
+  } else if (const std::string cause = detail::why_not_data(bytes); !cause.empty()) {
+    throw Error(Code::bad_format, fmt::format("{}: {}", printable(file.name), cause));
   }
-  if (const std::string cause = detail::why_not_data(bytes); !cause.empty()) {
-    throw Error(Code::bad_format, fmt::format("{}: {}", printable(name), cause));
+  return file;
+}
+
+Ids load_ids(const Context& context, const std::string& source) {
+  const ListFile file = read_list(context, source);
+  if (file.array) {
+    return decode_npy(file.name, *file.array, file.bytes);
   }
-  Ids ids{.values = parse_id_text(name, bytes), .shape = {}};
+  Ids ids{.values = parse_id_text(file.name, file.bytes), .shape = {}};
   ids.shape = {ids.values.size()};
   return ids;
+}
+
+void print_ids(std::span<const std::int64_t> ids) {
+  constexpr std::size_t at_once = 1U << 16U;
+  for (; !ids.empty(); ids = ids.subspan(std::min(ids.size(), at_once))) {
+    print(fmt::format("{}\n", fmt::join(ids.first(std::min(ids.size(), at_once)), "\n")));
+  }
 }
 
 }  // namespace tenon::cli

@@ -1,4 +1,4 @@
-// Loading the argument of `--ids`.
+// The files of `--ids` and `--keys`.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <tenon/base/context.hpp>
+#include <tenon/sdk/npy.hpp>
 
 namespace tenon::cli {
 
@@ -14,7 +15,19 @@ struct Ids {
   std::vector<std::uint64_t> shape;
 };
 
-/// An integer .npy of any shape, or text, told apart by content. `source` is a URI, a path, a pipe, or "-" for stdin.
+/// A .npy or text, told apart by content.
+struct ListFile {
+  std::string name;  ///< For messages.
+  std::string bytes;
+  std::optional<npy::Array> array{};
+};
+
+/// `source` is a URI, a path, a pipe, or "-" for stdin.
+ListFile read_list(const Context& context, const std::string& source);
+
+/// From such a file. A .npy may have any integer type and any shape.
 Ids load_ids(const Context& context, const std::string& source);
+/// To stdout, one on each line, as `load_ids` takes them.
+void print_ids(std::span<const std::int64_t> ids);
 
 }  // namespace tenon::cli

@@ -3,6 +3,8 @@
 
 #include <csignal>
 
+#include <tenon/table/table_writer.hpp>
+
 #include "base/info/command_line.hpp"
 #include "base/os/standard_streams.hpp"
 #include "base/output/output.hpp"
@@ -10,7 +12,9 @@
 #include "utils/tenon/cache.hpp"
 #include "utils/tenon/describe.hpp"
 #include "utils/tenon/destination.hpp"
+#include "utils/tenon/find.hpp"
 #include "utils/tenon/gather.hpp"
+#include "utils/tenon/id_file.hpp"
 #include "utils/tenon/interrupt.hpp"
 #include "utils/tenon/objects.hpp"
 #include "utils/tenon/ping.hpp"
@@ -31,12 +35,12 @@ std::uint64_t to_size(const std::string& option, std::string_view text) {
 }
 
 /// "3,4", or as NumPy prints it.
-std::vector<std::uint64_t> to_shape(std::string_view text) {
+std::vector<std::uint64_t> to_shape(const std::string& option, std::string_view text) {
   std::vector<std::uint64_t> shape;
   for (const std::string_view word : sdk::split(text, ",()[]")) {
     const auto extent = sdk::to_number<std::uint64_t>(word);
     if (!extent) {
-      throw CLI::ValidationError("--row-shape", sdk::quote(text) + " is not a list of sizes such as 100 or 3,32");
+      throw CLI::ValidationError(option, sdk::quote(text) + " is not a list of sizes such as 100 or 3,32");
     }
     shape.push_back(*extent);
   }
@@ -52,8 +56,8 @@ std::uint64_t to_row_count(std::string_view text) {
   return *count;
 }
 
-DType to_dtype(std::string_view text) try { return {text}; } catch (const Error& error) {
-  throw CLI::ValidationError("--dtype", error.what());
+DType to_dtype(const std::string& option, std::string_view text) try { return {text}; } catch (const Error& error) {
+  throw CLI::ValidationError(option, error.what());
 }
 
 decltype(GatherOptions::choose_device) to_device_choice(std::string_view text) {
@@ -79,6 +83,14 @@ std::string text_of(const CLI::Option* option, const char* fallback = "") {
   return option->empty() ? std::string(fallback) : option->results().back();
 }
 
+std::optional<Fill> to_fill(const CLI::Option* option) {
+  const std::optional<Fill> fill = parse_fill(text_of(option));
+  if (!fill && !option->empty()) {
+    throw CLI::ValidationError("--fill", sdk::quote(text_of(option)) + " is not a number such as 0, -1.5 or nan");
+  }
+  return fill;
+}
+
 void add_format(CLI::App& command, std::string& format) {
   command.add_option("--format", format, "The table component that is to open it (default: by its bytes and name)")
       ->option_text("NAME");
@@ -94,7 +106,8 @@ std::function<std::optional<RawLayout>()> add_layout(CLI::App& command) {
     if (dtype->empty()) {
       return std::nullopt;
     }
-    return RawLayout{to_dtype(text_of(dtype)), to_shape(text_of(shape)), to_size("--offset", text_of(offset, "0")),
+    return RawLayout{to_dtype("--dtype", text_of(dtype)), to_shape("--row-shape", text_of(shape)),
+                     to_size("--offset", text_of(offset, "0")),
                      rows->empty() ? std::nullopt : std::optional(to_row_count(text_of(rows)))};
   };
 }
@@ -272,6 +285,34 @@ void add_describe(CLI::App& app, DescribeOptions& options, Action& action) {
   });
 }
 
+/// Returns what puts them into `options`, once the line has been parsed.
+std::function<void()> add_arithmetic(CLI::App& command, CLI::Option* device, GatherOptions& options) {
+  auto* const as = add_text(command, "--as", "TYPE", "Convert the rows: float32, bfloat16, int64, ...");
+  auto* const fill = add_text(command, "--fill", "NUMBER", "For nulls, and for the rows of ids that are -1");
+  auto* const scales =
+      command.add_option("--scales", options.opening.scales, "The member to multiply the rows by")->option_text("NAME");
+  auto* const block =
+      add_text(command, "--scale-block", "ROWS,COLUMNS", "What shares a scale (default: by the shapes)")->needs(scales);
+  auto* const offsets =
+      command.add_option("--offsets", options.offsets, "Where each bag starts among the ids, and then their number")
+          ->option_text("FILE");
+  auto* const pool = add_text(command, "--pool", "sum|mean|max", "Write one row for each bag of ids");
+  pool->needs(offsets)->excludes(fill)->excludes(device);
+  offsets->needs(pool);
+  return [=, &options] {
+    static const std::map<std::string, Pooling> modes{
+        {"sum", Pooling::sum}, {"mean", Pooling::mean}, {"max", Pooling::max}};
+    const auto mode = modes.find(text_of(pool));
+    if (mode == modes.end() && !pool->empty()) {
+      throw CLI::ValidationError("--pool", sdk::quote(text_of(pool)) + " is none of sum, mean and max");
+    }
+    options.pool = pool->empty() ? std::nullopt : std::optional(mode->second);
+    options.as = as->empty() ? std::nullopt : std::optional(to_dtype("--as", text_of(as)));
+    options.fill = to_fill(fill);
+    options.opening.scale_block = to_shape("--scale-block", text_of(block));
+  };
+}
+
 void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
   CLI::App* const command = app.add_subcommand("gather", "Copy rows of a table, by id, into a new .npy or Arrow file");
   command
@@ -295,7 +336,9 @@ void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
       add_text(*command, "--device", "N|nearest", "Gather into this GPU's memory, and copy back from there");
   auto* const buffer =
       add_text(*command, "--buffer", "BYTES", "Rows held in memory at once (default: 1g, or less if memory is short)");
+  const auto read_arithmetic = add_arithmetic(*command, device, options);
   command->callback([=, layout = add_layout(*command), &options, &action] {
+    read_arithmetic();
     action = [&options](const Context& context) {
       gather(context, options);
       return true;
@@ -308,6 +351,47 @@ void add_gather(CLI::App& app, GatherOptions& options, Action& action) {
       options.choose_device = to_device_choice(text_of(device));
     }
   });
+}
+
+void add_find(CLI::App& app, GatherOptions& options, Action& action) {
+  CLI::App& command = *app.add_subcommand("find", "Print the id of the row that has each key, or -1");
+  command.add_option("SOURCE", options.sources, "Paths, URIs or patterns, whose rows follow each other")
+      ->required()
+      ->type_name("");
+  auto* const keys =
+      add_text(command, "--keys", "FILE", "A .npy, or text with a key on each line; - is stdin")->required();
+  command.add_option("--member", options.opening.member, "The array that has the keys")->option_text("NAME");
+  add_format(command, options.opening.format);
+  command.callback([=, &options, &action] {
+    action = [&options, file = text_of(keys)](const Context& context) {
+      find(context, options.sources, options.opening, file);
+      return true;
+    };
+  });
+}
+
+void add_job_commands(CLI::App& app, Action& action) {
+  const auto add = [&](const char* name, const char* summary, const std::function<void(TableWriter)>& finish) {
+    CLI::App* const command = app.add_subcommand(name, summary);
+    auto* const uri = add_text(*command, "TABLE", "URI", "The name that the job's writers gave")->required();
+    auto* const job = add_text(*command, "--job", "NAME", "The job that they named")->required();
+    command->callback([=, &action] {
+      action = [=](const Context& context) {
+        finish(TableWriter::resume(context, text_of(uri), text_of(job)));
+        return true;
+      };
+    });
+    return command;
+  };
+  add("missing", "Print the ids that no writer of a table has flushed",
+      [](TableWriter it) { print_ids(it.missing()); });
+  const auto fill = std::make_shared<std::optional<Fill>>();
+  CLI::App* const commit = add("commit", "Publish the table that a job's writers have flushed", [fill](TableWriter it) {
+    const std::optional<Fill>& value = *fill;
+    it.commit(value ? std::optional(values_of(*value)) : std::nullopt);
+  });
+  auto* const option = add_text(*commit, "--fill", "NUMBER", "For missing rows, which are an error without it");
+  commit->parse_complete_callback([=] { *fill = to_fill(option); });
 }
 
 /// Returns its own commands.
@@ -393,6 +477,8 @@ int run_tool(int argc, const char* const* argv) {
   run_options.command = profile_options.command = take_command(argc, argv);
   add_gather(app, gather_options, action);
   add_describe(app, describe_options, action);
+  add_find(app, gather_options, action);
+  add_job_commands(app, action);
   add_object_commands(app, object_options, action);
   std::vector<CLI::App*> places = add_cache(app, gather_options, action);
   add_serve(app, serve_options, action);

@@ -3,7 +3,9 @@
 #include <array>
 
 #include <tenon/io/parts.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/file_rows.hpp>
+#include <tenon/sdk/row_copy.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 
 namespace tenon::table::arrow {
@@ -25,6 +27,7 @@ class ListRanges final : public FileRows {
  public:
   ListRanges(const Context& context, const Buffers& offsets, std::vector<std::uint64_t> value_bounds)
       : FileRows(offsets.file),
+        copiers_(&context.state<io::Copiers>()),
         pairs_(context, layout_of(offsets, sizeof(Pair),
                                   [](std::uint64_t offset, std::uint64_t rows) {
                                     return io::Rows{offset, sizeof(Pair), rows, sizeof(Offset)};
@@ -33,19 +36,22 @@ class ListRanges final : public FileRows {
         value_bounds_(std::move(value_bounds)) {}
 
   void gather(const RowBatch& batch) const override {
-    pairs_.gather(batch, [&](std::size_t i, std::span<const std::byte> pairs) {
-      for (Pair pair{}; !pairs.empty(); pairs = pairs.subspan(sizeof pair), ++i) {
-        std::memcpy(pair.data(), pairs.data(), sizeof pair);
-        const std::size_t part = batches_.part_of(static_cast<std::uint64_t>(batch.ids()[i]));
+    const auto take = [&](std::size_t first, io::Sink::Rows rows, io::Sink::Scratch /*scratch*/) {
+      io::for_each_prefetching(rows, sizeof(Pair), [&](std::size_t i) {
+        Pair pair{};
+        std::memcpy(pair.data(), rows[i], sizeof pair);
+        const std::size_t part = batches_.part_of(static_cast<std::uint64_t>(batch.ids()[first + i]));
         store_range({pair[0], pair[1]}, value_bounds_[part], value_bounds_[part + 1] - value_bounds_[part],
-                    batch.target(i));
-      }
-    });
+                    batch.target(first + i));
+      });
+    };
+    pairs_.gather(batch, {std::cref(take), copiers_, sizeof(Pair)});
   }
 
  private:
   using Pair = std::array<Offset, 2>;
 
+  io::Copiers* copiers_;
   io::Executor pairs_;
   Parts batches_;
   std::vector<std::uint64_t> value_bounds_;
@@ -56,6 +62,7 @@ class Bits final : public FileRows {
  public:
   Bits(const Context& context, const Buffers& bits, std::uint64_t width)
       : FileRows(bits.file),
+        copiers_(&context.state<io::Copiers>()),
         bytes_(context, layout_of(bits, 1,
                                   [width](std::uint64_t offset, std::uint64_t rows) {
                                     return io::Rows{offset, 1, (rows * width + 7) / 8};
@@ -108,15 +115,14 @@ class Bits final : public FileRows {
       bytes[i] = static_cast<std::int64_t>(first_bytes_[part] + (row - batches_.first_row(part)) / 8);
       shifts[i] = (row - batches_.first_row(part)) % 8;
     }
-    bytes_.gather(batch.renumbered(std::move(bytes), first_bytes_.back()),
-                  [&](std::size_t i, std::span<const std::byte> packed) {
-                    for (const std::byte eight : packed) {
-                      *batch.target(i) = eight >> shifts[i] & std::byte{1};
-                      ++i;
-                    }
-                  });
+    const auto take = [&](std::size_t first, io::Sink::Rows rows, io::Sink::Scratch /*scratch*/) {
+      io::for_each_prefetching(
+          rows, 1, [&](std::size_t i) { *batch.target(first + i) = *rows[i] >> shifts[first + i] & std::byte{1}; });
+    };
+    bytes_.gather(batch.renumbered(std::move(bytes), first_bytes_.back()), {std::cref(take), copiers_, 1});
   }
 
+  io::Copiers* copiers_;
   io::Executor bytes_;
   Parts batches_;
   std::vector<std::uint64_t> first_bytes_{0};

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/file_rows.hpp>
 #include <tenon/sdk/value_ranges.hpp>
 
@@ -84,6 +85,7 @@ class DocumentRanges final : public FileRows {
                                        std::max<std::uint64_t>(index.documents.count, 1) - 1, 8})),
         starts_(context, layout_of({index.starts.offset, sizeof(ValueRange),
                                     std::max<std::uint64_t>(index.starts.count, 1) - 1, 8})),
+        copiers_(&context.state<io::Copiers>()),
         last_start_(index.last_start),
         lengths_(context, layout_of(index.lengths)),
         sequences_(index.lengths.count),
@@ -101,8 +103,9 @@ class DocumentRanges final : public FileRows {
       find_tokens(batch, reinterpret_cast<const std::byte*>(alone.data()));
       return;
     }
-    documents_.gather(batch, [&](std::size_t first, std::span<const std::byte> documents) {
-      find_tokens(batch.slice(first, documents.size() / sizeof(ValueRange)), documents.data());
+    const auto documents = gathered<ValueRange>(documents_, batch);
+    copiers_->share(batch.size(), sizeof(ValueRange), [&](std::size_t first, std::size_t last) {
+      find_tokens(batch.slice(first, last - first), reinterpret_cast<const std::byte*>(&documents[first]));
     });
   }
 
@@ -170,6 +173,7 @@ class DocumentRanges final : public FileRows {
 
   io::Executor documents_;  // Each number together with the next.
   io::Executor starts_;     // The same.
+  io::Copiers* copiers_;
   std::uint64_t last_start_;
   io::Executor lengths_;
   std::uint64_t sequences_;

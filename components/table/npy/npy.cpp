@@ -19,6 +19,17 @@ class Npy final : public Component {
     }
     return {member};
   }
+
+  [[nodiscard]] std::string header_for(const Member& member) const override {
+    if (!member.name.empty()) {
+      throw Error(Code::invalid_argument, "a .npy holds one array, which has no name, so leave the member out");
+    }
+    if (member.dtype.descr().starts_with("<V")) {
+      throw Error(Code::invalid_argument,
+                  "a .npy cannot name the type " + member.dtype.name() + "; write a .safetensors");
+    }
+    return npy::format_header(member.dtype, member.shape);
+  }
 };
 
 }  // namespace

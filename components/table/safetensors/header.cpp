@@ -1,17 +1,43 @@
 #include "header.hpp"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/text.hpp>
 
 namespace tenon::table::safetensors {
 namespace {
 
 using Json = nlohmann::json;
+
+struct TypeName {
+  std::string_view own;
+  std::string_view dtype;
+};
+
+constexpr std::array<TypeName, 19> types{{{"BOOL", "bool"},
+                                          {"U8", "uint8"},
+                                          {"I8", "int8"},
+                                          {"U16", "uint16"},
+                                          {"I16", "int16"},
+                                          {"U32", "uint32"},
+                                          {"I32", "int32"},
+                                          {"U64", "uint64"},
+                                          {"I64", "int64"},
+                                          {"F16", "float16"},
+                                          {"BF16", "bfloat16"},
+                                          {"F32", "float32"},
+                                          {"F64", "float64"},
+                                          {"C64", "complex64"},
+                                          {"F8_E4M3", "float8_e4m3fn"},
+                                          {"F8_E5M2", "float8_e5m2"},
+                                          {"F8_E8M0", "float8_e8m0fnu"},
+                                          {"F8_E4M3FNUZ", "float8_e4m3fnuz"},
+                                          {"F8_E5M2FNUZ", "float8_e5m2fnuz"}}};
 
 std::vector<std::uint64_t> sizes_in(const Json& list, const std::string& tensor) {
   if (!list.is_array() || !std::ranges::all_of(list, &Json::is_number_unsigned)) {
@@ -21,33 +47,14 @@ std::vector<std::uint64_t> sizes_in(const Json& list, const std::string& tensor)
 }
 
 Tensor to_tensor(const std::string& name, const Json& entry) {
-  static const std::map<std::string, const char*> types{{"BOOL", "bool"},
-                                                        {"U8", "uint8"},
-                                                        {"I8", "int8"},
-                                                        {"U16", "uint16"},
-                                                        {"I16", "int16"},
-                                                        {"U32", "uint32"},
-                                                        {"I32", "int32"},
-                                                        {"U64", "uint64"},
-                                                        {"I64", "int64"},
-                                                        {"F16", "float16"},
-                                                        {"BF16", "bfloat16"},
-                                                        {"F32", "float32"},
-                                                        {"F64", "float64"},
-                                                        {"C64", "complex64"},
-                                                        {"F8_E4M3", "float8_e4m3fn"},
-                                                        {"F8_E5M2", "float8_e5m2"},
-                                                        {"F8_E8M0", "float8_e8m0fnu"},
-                                                        {"F8_E4M3FNUZ", "float8_e4m3fnuz"},
-                                                        {"F8_E5M2FNUZ", "float8_e5m2fnuz"}};
   const auto type = entry.at("dtype").get<std::string>();
   const std::vector<std::uint64_t> offsets = sizes_in(entry.at("data_offsets"), name);
   if (offsets.size() != 2 || offsets[0] > offsets[1]) {
     refuse(fmt::format("the offsets of {} are not a start and an end", sdk::quote(name)));
   }
-  const auto known = types.find(type);
+  const auto* const known = std::ranges::find(types, type, &TypeName::own);
   Tensor tensor{
-      {name, known == types.end() ? "V0" : known->second, sizes_in(entry.at("shape"), name)}, offsets[0], offsets[1]};
+      {name, known == types.end() ? "V0" : known->dtype, sizes_in(entry.at("shape"), name)}, offsets[0], offsets[1]};
   if (known == types.end()) {
     tensor.member.problem = fmt::format(
         "its type {} is {}; save its bytes with tensor.view(torch.uint8)", sdk::quote(type),
@@ -84,6 +91,26 @@ std::vector<Tensor> parse_header(std::string_view json, std::uint64_t data_bytes
   return tensors;
 } catch (const Json::exception& error) {
   refuse("its safetensors header is damaged: " + sdk::quote(error.what()));
+}
+
+std::string format_header(const Member& member) {
+  constexpr std::size_t alignment = 64;
+  const auto* const type = std::ranges::find(types, member.dtype.name(), &TypeName::dtype);
+  if (type == types.end()) {
+    throw Error(Code::invalid_argument, "safetensors has no type " + sdk::quote(member.dtype.name()));
+  }
+  if (!sdk::is_utf8(member.name) || member.name == "__metadata__") {
+    throw Error(Code::invalid_argument, "a tensor cannot have the name " + sdk::quote(member.name));
+  }
+  Json header;
+  header[member.name.empty() ? "weight" : member.name] = {
+      {"dtype", type->own},
+      {"shape", member.shape},
+      {"data_offsets", {0, bytes_in(member.shape, member.dtype.size())}}};
+  std::string json = header.dump();
+  json.resize((sizeof(std::uint64_t) + json.size() + alignment - 1) / alignment * alignment - sizeof(std::uint64_t),
+              ' ');
+  return sdk::pack(json);
 }
 
 }  // namespace tenon::table::safetensors

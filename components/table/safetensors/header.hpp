@@ -17,4 +17,7 @@ struct Tensor {
 /// In the order of their bytes, which fill the `data_bytes` after the header exactly.
 std::vector<Tensor> parse_header(std::string_view json, std::uint64_t data_bytes);
 
+/// As `Component::header_for`: the length of the JSON, and the JSON.
+std::string format_header(const Member& member);
+
 }  // namespace tenon::table::safetensors

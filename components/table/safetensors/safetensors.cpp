@@ -38,6 +38,8 @@ class Safetensors final : public Component {
     const auto open_file = [](const Location& it) { return tensors_in(HeaderReader(*it.file, it.head)); };
     return is_weight_index(location) ? tensors_of_index(context(), location, open_file) : open_file(location);
   }
+
+  [[nodiscard]] std::string header_for(const Member& member) const override { return format_header(member); }
 };
 
 }  // namespace

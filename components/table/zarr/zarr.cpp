@@ -16,7 +16,11 @@ class Zarr final : public Component {
     if (name != "zarr.json" && name != ".zarray" && name != ".zgroup") {
       refuse("it is no zip archive, nor the zarr.json, .zarray or .zgroup of a Zarr store");
     }
-    return members_of(context(), directory_store(context(), location), location);
+    std::vector<Member> members = members_of(context(), directory_store(context(), location), location);
+    for (Member& member : members) {
+      member.has_unlisted_files = true;
+    }
+    return members;
   }
 };
 

@@ -6,8 +6,7 @@
 
 #include <tenon/io/layout.hpp>
 #include <tenon/io/row_batch.hpp>
-
-#include "frameworks/io/gather/radix_sort.hpp"
+#include <tenon/sdk/radix_sort.hpp>
 
 namespace tenon::io {
 
@@ -24,6 +23,10 @@ struct IdBatch {
   [[nodiscard]] std::size_t size() const { return ids.size(); }
   [[nodiscard]] std::uint64_t bytes() const { return size() * columns.size; }
   Wanted operator[](std::size_t i) const { return {static_cast<std::uint64_t>(ids[i]), targets(i)}; }
+  /// As many of its rows from position `first` on as fill `rows`, which they then go to.
+  [[nodiscard]] IdBatch into(std::size_t first, std::span<std::byte> rows) const {
+    return {layout, ids.subspan(first, rows.size() / columns.size), {rows.data(), nullptr, columns.size}, columns};
+  }
 
   /// Where among the table's bytes the item has its byte `at`.
   [[nodiscard]] std::uint64_t offset_of(const Wanted& item, std::uint64_t at = 0) const {

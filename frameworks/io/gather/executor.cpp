@@ -32,7 +32,7 @@ constexpr std::size_t range_per_thread = 512U << 10U;
 constexpr std::size_t rows_per_block = 512;  // Their targets stay in the processor's cache from column to column.
 constexpr std::size_t least_block = 8U << 10U;
 constexpr std::size_t sink_stretch = 32U << 10U;
-constexpr std::size_t sink_window = 32U << 20U;
+constexpr std::size_t prefetch_window = 32U << 20U;
 
 template <class Item>
 std::span<const Item> share_of(std::span<const Item> items, std::size_t share, std::size_t shares) {
@@ -110,30 +110,16 @@ class Executor::State {
     }
   }
 
+  /// Each of the batch's targets is the same row's worth of memory, which is not used.
   void run(const IdBatch& batch, UsedChunks& used, const Sink& sink) {
-    const std::size_t row_bytes = batch.columns.size;
-    // Fills a buffer with the rows of `some`, for each stretch of at most `bytes`.
-    const auto in_stretches = [&](std::size_t first, std::size_t last, std::size_t bytes, auto fill) {
-      const std::size_t step = std::clamp<std::size_t>(bytes / row_bytes, 1, last - first);
-      const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes);
-      for (; first < last; first += step) {
-        const IdBatch some{batch.layout,
-                           batch.ids.subspan(first, std::min(step, last - first)),
-                           {buffer.get(), nullptr, row_bytes},
-                           batch.columns};
-        fill(some);
-        sink(first, {buffer.get(), some.bytes()});
-      }
+    const auto from_copy = [&](State& reader, bool has_fetched) {
+      IdBatch copied = batch;
+      copied.layout = &reader.layout();
+      reader.checking_now(batch.size(), [&](UsedChunks& copies) { reader.give(copied, copies, sink, has_fetched); });
     };
-    if (layout_->traits.cuts_rows || is_streaming_ || !is_resident(batch)) {
-      in_stretches(0, batch.size(), sink_window, [&](const IdBatch& some) { run(some, used); });
-      return;
+    if (!copies_ || !copies_->read(batch, from_copy)) {
+      give(batch, used, sink, engine_ == nullptr);
     }
-    const MappedCopy mapped(*engine_, threads_, used);
-    copiers_->share(batch.size(), row_bytes, [&](std::size_t first, std::size_t last) {
-      in_stretches(first, last, sink_stretch, [&](const IdBatch& some) { copy(some, 0, some.size(), mapped); });
-    });
-    count_copied(batch.size(), batch.bytes());
   }
 
   /// For a batch that was made for the same rows elsewhere. Beside a fetch, mapping the copy would save little time,
@@ -159,7 +145,8 @@ class Executor::State {
   /// The batch has no targets.
   void prefetch(IdBatch batch) {
     const std::size_t row_bytes = batch.columns.size;
-    const std::size_t step = engine_ == nullptr ? 1 : std::clamp<std::size_t>(sink_window / row_bytes, 1, batch.size());
+    const std::size_t step =
+        engine_ == nullptr ? 1 : std::clamp<std::size_t>(prefetch_window / row_bytes, 1, batch.size());
     const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes);
     batch.layout = layout_.get();
     batch.targets = {buffer.get(), nullptr, engine_ == nullptr ? 0 : row_bytes};
@@ -194,6 +181,31 @@ class Executor::State {
   }
 
  private:
+  /// `plainly` is as in `run_or_read`.
+  void give(const IdBatch& batch, UsedChunks& used, const Sink& sink, bool plainly) {
+    const std::size_t row_bytes = batch.columns.size;
+    if (plainly || layout_->traits.cuts_rows || is_streaming_ || !is_resident(batch)) {
+      sink.feed(batch.size(), row_bytes, [&](std::size_t first, std::span<std::byte> rows) {
+        run_or_read(batch.into(first, rows), used, plainly);
+      });
+      return;
+    }
+    const MappedCopy mapped(*engine_, threads_, used);
+    sink.share(0, batch.size(), [&](std::size_t first, std::size_t last, Sink::Scratch scratch) {
+      if (mapped.give_in_place(batch, first, last, sink, scratch)) {
+        return;
+      }
+      const std::size_t step = std::clamp<std::size_t>(sink_stretch / row_bytes, 1, last - first);
+      const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * row_bytes);
+      for (; first < last; first += step) {
+        const std::span rows(buffer.get(), std::min(step, last - first) * row_bytes);
+        copy(batch.into(first, rows), 0, rows.size() / row_bytes, mapped);
+        sink.take_all(first, rows, row_bytes, scratch);
+      }
+    });
+    count_copied(batch.size(), batch.bytes());
+  }
+
   /// `items` are the batch, or some of it.
   template <class Batch, class Items>
   [[nodiscard]] std::size_t misses_in(const Batch& batch, const Items& items, std::size_t samples,
@@ -403,7 +415,10 @@ void Executor::gather(const RowBatch& batch, std::uint64_t offset) const {
 }
 
 void Executor::gather(const RowBatch& batch, const Sink& sink) const {
-  if (const IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes}); rows.bytes() != 0) {
+  if (IdBatch rows = id_batch(layout(), batch, {0, layout().traits.row_bytes}); rows.bytes() != 0) {
+    // A layout writes a fill value even when it is only asked where rows are.
+    const auto unused = std::make_unique_for_overwrite<std::byte[]>(layout().traits.is_local ? 0 : rows.columns.size);
+    rows.targets = {unused.get(), nullptr, 0};
     state_->checking(rows.size(), [&](UsedChunks& used) { state_->run(rows, used, sink); });
   }
 }

@@ -5,12 +5,12 @@
 #include <cerrno>
 #include <functional>
 
+#include <tenon/sdk/radix_sort.hpp>
 #include <tenon/trace/account.hpp>
 
 #include "frameworks/io/gather/disk_meter.hpp"
 #include "frameworks/io/gather/extent_feed.hpp"
 #include "frameworks/io/gather/local_chunk.hpp"
-#include "frameworks/io/gather/radix_sort.hpp"
 
 namespace tenon::io {
 namespace {

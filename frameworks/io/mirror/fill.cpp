@@ -4,8 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include <tenon/sdk/radix_sort.hpp>
+
 #include "frameworks/io/gather/planned_reads.hpp"
-#include "frameworks/io/gather/radix_sort.hpp"
 
 namespace tenon::io {
 namespace {

@@ -39,6 +39,16 @@ class CachedRows final : public RowSource {
     });
   }
 
+  void give(const RowBatch& batch, const io::Sink& sink) const override {
+    if (from_store_ && is_on_node_) {
+      fetch(batch.size(), batch.bytes(), [&] { rows_->give(batch, sink); });
+    } else {
+      RowSource::give(batch, sink);
+    }
+  }
+
+  void prefetch(const RowBatch& batch) const override { rows_->prefetch(batch); }
+
   // A range's key is the complement of its offset, which no id can be.
   void read(const io::Rows& shape, std::span<const io::Read> ranges) const override {
     const auto read_all = [&](auto some) { fetch(some.size(), io::bytes_of(some), [&] { rows_->read(shape, some); }); };

@@ -217,6 +217,7 @@ Column column_of_segments(const Member& member) {
 MemberInfo info_of(const Member& member) {
   MemberInfo info{member.name,    member.dtype,       member.shape, member.ragged.has_value(),
                   member.problem, member.dtype.name()};
+  info.type += member.quantization.empty() ? "" : " from " + member.quantization;
   if (member.ragged && !info.shape.empty()) {
     info.shape.front() = 0;
     info.shape.insert(info.shape.begin(), member.ragged->rows);

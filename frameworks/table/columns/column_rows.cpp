@@ -49,8 +49,19 @@ std::uint64_t first_null(const Array& array) {
   return first;
 }
 
-std::span<const std::byte> values_of(const Array& array) {
-  return array.children.empty() ? array.values.bytes() : values_of(array.children.front());
+const Array& leaf_of(const Array& array) { return array.children.empty() ? array : leaf_of(array.children.front()); }
+
+std::span<const std::byte> values_of(const Array& array) { return leaf_of(array).values.bytes(); }
+
+/// `elements` are those of all rows of the batch.
+void visit_nulls(const Array& elements, const RowBatch& batch) {
+  const std::uint64_t width = elements.length / batch.size();
+  const std::size_t size = batch.row_bytes() / width;
+  for (std::uint64_t i = 0; elements.nulls != 0 && i < elements.length; ++i) {
+    if (elements.is_null(i)) {
+      (*batch.null_visitor())({batch.target(i / width) + i % width * size, size});
+    }
+  }
 }
 
 class ColumnReader {
@@ -67,6 +78,9 @@ class ColumnReader {
   [[nodiscard]] std::uint64_t rows() const { return column_.rows; }
   [[nodiscard]] Array gather(std::span<const std::int64_t> ids, std::span<std::byte> room) const {
     return without_nulls(ids, take(field_, ids, room));
+  }
+  [[nodiscard]] Array gather_with_nulls(std::span<const std::int64_t> ids, std::span<std::byte> room) const {
+    return take(field_, ids, room);
   }
   /// Of a ragged column.
   [[nodiscard]] Array offsets(std::span<const std::int64_t> ids) const {
@@ -90,8 +104,8 @@ class ColumnReader {
 
   [[nodiscard]] Array without_nulls(std::span<const std::int64_t> ids, Array rows) const {
     if (const std::uint64_t first = first_null(rows); first != rows.length) {
-      refuse(fmt::format("row {} of {} {}, which a table cannot give. A Dataset gives nulls", ids[first],
-                         sdk::quote(column_.field.name), rows.is_null(first) ? "is null" : "holds a null"));
+      refuse(fmt::format("row {} of {} {}, which a table cannot give without a fill value. A Dataset gives nulls",
+                         ids[first], sdk::quote(column_.field.name), rows.is_null(first) ? "is null" : "holds a null"));
     }
     return rows;
   }
@@ -109,9 +123,15 @@ class ColumnRows final : public RowSource {
   void gather(const RowBatch& whole) const override {
     for (std::size_t first = 0; first < whole.size(); first += rows_at_once) {
       const RowBatch batch = whole.slice(first, rows_at_once);
-      const Array rows = column_->gather(batch.ids(), {batch.target(0), batch.is_contiguous() ? batch.bytes() : 0});
+      const std::span room(batch.target(0), batch.is_contiguous() ? batch.bytes() : 0);
+      const bool takes_nulls = batch.null_visitor() != nullptr;
+      const Array rows =
+          takes_nulls ? column_->gather_with_nulls(batch.ids(), room) : column_->gather(batch.ids(), room);
       for (std::size_t i = 0; !batch.is_contiguous() && i < batch.size(); ++i) {
         std::memcpy(batch.target(i), &values_of(rows)[i * batch.row_bytes()], batch.row_bytes());
+      }
+      if (takes_nulls) {
+        visit_nulls(leaf_of(rows), batch);
       }
     }
   }

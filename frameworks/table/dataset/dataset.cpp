@@ -211,6 +211,10 @@ Request Dataset::gather_async(Ids ids, Batch& out) const {
 
 std::uint64_t table::Internals::file_bytes_of(const Dataset& dataset) { return dataset.shared_->file_bytes; }
 
+std::span<const storage::Reader> table::Internals::versioned_files_of(const Dataset& dataset) {
+  return dataset.shared_->versioned_files;
+}
+
 const Context& table::Internals::context_of(const Dataset& dataset) { return dataset.shared_->context; }
 
 }  // namespace tenon

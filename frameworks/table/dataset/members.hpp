@@ -39,6 +39,8 @@ struct DatasetMembers {
   std::vector<DatasetMember> members{};
   std::vector<MemberInfo> left_out{};
   std::uint64_t file_bytes = 0;  ///< Of all its files, or 0 if that is not known.
+  /// Its rows stay as they are while these do. Empty if that cannot be told from files.
+  std::vector<storage::Reader> versioned_files{};
 };
 
 DatasetMembers open_members(const Context& context, std::span<const std::string> sources,

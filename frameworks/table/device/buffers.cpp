@@ -73,6 +73,21 @@ std::vector<std::int64_t> read_ids(const Context& context, const IdBuffer& ids, 
   return widened(copy, ids.width());
 }
 
+void fill_on_host(const Context& context, const Buffer& out, void* stream,
+                  const std::function<void(std::span<std::byte>)>& fill) {
+  const std::span<std::byte> bytes = out.bytes();
+  if (!out.is_on_device() || bytes.empty()) {
+    fill(bytes);
+    return;
+  }
+  const auto borrowed = accelerator::Device(context, device_of(context, bytes)).borrow_stream(stream);
+  refuse_capture(borrowed);
+  const auto copy = std::make_unique_for_overwrite<std::byte[]>(bytes.size());
+  fill({copy.get(), bytes.size()});
+  borrowed.copy(bytes.data(), copy.get(), bytes.size());
+  borrowed.wait();
+}
+
 void refuse_capture(const accelerator::Stream& stream) {
   if (stream.is_capturing()) {
     throw Error(Code::invalid_argument,

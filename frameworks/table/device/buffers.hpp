@@ -1,6 +1,8 @@
 // The caller's device memory: where it is, and whether it is what it is said to be.
 #pragma once
 
+#include <functional>
+
 #include <tenon/table/buffer.hpp>
 #include <tenon/table/id_buffer.hpp>
 
@@ -14,6 +16,10 @@ std::vector<std::int64_t> widened(std::span<const std::byte> ids, std::size_t wi
 
 /// For ids on a device, this waits for the work that is in `stream`.
 std::vector<std::int64_t> read_ids(const Context& context, const IdBuffer& ids, void* stream);
+
+/// Calls `fill` with `out`. If that is on a device, it gets host memory, which is then copied there on `stream`.
+void fill_on_host(const Context& context, const Buffer& out, void* stream,
+                  const std::function<void(std::span<std::byte>)>& fill);
 
 /// For a call that waits for the stream.
 void refuse_capture(const accelerator::Stream& stream);

@@ -10,6 +10,7 @@
 #include <tenon/storage/names.hpp>
 
 #include "frameworks/table/columns/column_member.hpp"
+#include "frameworks/table/numbers/scaled_rows.hpp"
 #include "frameworks/table/opening/choice.hpp"
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/known_formats.hpp"
@@ -55,23 +56,81 @@ void open_members(Component& component, const Location& location, OpenSource& op
   }
 }
 
-void keep_chosen(const Location& location, OpenSource& opened) {
+void keep_chosen(const Location& location, const Asked& options, OpenSource& opened) {
+  for (Member& member : opened.members) {
+    member.shape.resize(options.takes_scalars && member.shape.empty() ? 1 : member.shape.size(), 1);
+  }
   if (location.use != Use::listing) {
     opened.members =
         (location.use == Use::dataset ? choose_for_dataset : choose_members)(std::move(opened.members), location);
   }
 }
 
-void open_by_content(const Context& context, const Location& location, std::string_view format,
-                     OpenSource& opened) try {
-  open_with_component(context, location, format, [&](Component& it) { open_members(it, location, opened); });
-  keep_chosen(location, opened);
+void open_by_content(const Context& context, const Location& location, const Asked& options, OpenSource& opened) try {
+  open_with_component(context, location, options.format, [&](Component& it) { open_members(it, location, opened); });
+  keep_chosen(location, options, opened);
 } catch (const Error& error) {
   const bool is_plain = error.code() == Code::bad_format && location.layout == nullptr;
   if (is_plain) {
     location.require_data();
   }
   throw;
+}
+
+/// Adds the other files that its members read.
+void add_files(OpenSource& opened) {
+  opened.has_unlisted_files = opened.files.empty();
+  std::set<const void*> known{opened.files.empty() ? nullptr : opened.files.front().key()};
+  const auto add = [&](const storage::Reader& file) {
+    if (known.insert(file.key()).second) {
+      opened.files.push_back(file);
+    }
+  };
+  for (const Member& member : opened.members) {
+    std::ranges::for_each(member.segments, add, &Segment::object);
+    std::ranges::for_each(member.files, add);
+    opened.has_unlisted_files |= member.has_unlisted_files;
+  }
+}
+
+/// The members that are asked for, not yet joined.
+OpenSource open_chosen(const Context& context, const SourceFile& source, const Asked& options, Use use) {
+  Location location{.given = source.name,
+                    .uri = storage::Uri::parse(source.name),
+                    .layout = options.layout ? &*options.layout : nullptr,
+                    .member = options.members.size() == 1 ? options.members.front() : options.member,
+                    .use = use,
+                    .must_be_whole = source.must_be_whole,
+                    .members = options.members,
+                    .is_part = source.is_part};
+  Component* const for_scheme = component_for_scheme(context, location.uri);
+  OpenSource opened{.name = location.uri.text, .files = {}, .members = {}, .is_part = source.is_part};
+  if (for_scheme != nullptr) {
+    naming(opened.name, [&] {
+      require_format(*for_scheme, options.format, "its scheme");
+      open_members(*for_scheme, location, opened);
+      keep_chosen(location, options, opened);
+    });
+  } else {
+    const storage::Reader file = opened.files.emplace_back(open_file(context, location));
+    const std::string head = head_of(file);
+    location.file = &file;
+    location.head = head;
+    naming(opened.name, [&] { open_by_content(context, location, options, opened); });
+  }
+  add_files(opened);
+  return opened;
+}
+
+void scale_each(const Context& context, std::vector<Member>& members, std::span<const Member> scales,
+                std::span<const std::uint64_t> block) {
+  if (scales.size() != members.size()) {
+    throw Error(Code::invalid_argument, fmt::format("the member matches {}, but the scales match {}",
+                                                    sdk::counted(members.size(), "array"), scales.size()));
+  }
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    members[i] = scaled_member(context, members[i], scales[i], block);
+  }
 }
 
 }  // namespace
@@ -100,43 +159,40 @@ void Location::require_data() const {
 }
 
 OpenSource open_source(const Context& context, const SourceFile& source, const Asked& options, Use use) {
-  Location location{.given = source.name,
-                    .uri = storage::Uri::parse(source.name),
-                    .layout = options.layout ? &*options.layout : nullptr,
-                    .member = options.members.size() == 1 ? options.members.front() : options.member,
-                    .use = use,
-                    .must_be_whole = source.must_be_whole,
-                    .members = options.members};
-  Component* const for_scheme = component_for_scheme(context, location.uri);
-  OpenSource opened{.name = location.uri.text, .files = {}, .members = {}, .is_part = source.is_part};
-  if (for_scheme != nullptr) {
-    naming(opened.name, [&] {
-      require_format(*for_scheme, options.format, "its scheme");
-      open_members(*for_scheme, location, opened);
-      keep_chosen(location, opened);
-    });
-  } else {
-    const storage::Reader file = opened.files.emplace_back(open_file(context, location));
-    const std::string head = head_of(file);
-    location.file = &file;
-    location.head = head;
-    naming(opened.name, [&] { open_by_content(context, location, options.format, opened); });
+  OpenSource opened = open_chosen(context, source, options, use);
+  if (!is_for_table(use)) {
+    return opened;
   }
-  std::set<const void*> known{opened.files.empty() ? nullptr : opened.files.front().key()};
-  for (const Member& member : opened.members) {
-    for (const Segment& segment : member.segments) {
-      if (known.insert(segment.object.key()).second) {
-        opened.files.push_back(segment.object);
-      }
-    }
-  }
-  if (is_for_table(use)) {
-    std::ranges::transform(opened.members, std::back_inserter(opened.chosen), &Member::name);
+  std::ranges::transform(opened.members, std::back_inserter(opened.chosen), &Member::name);
+  const auto join_all = [&] {
     if (opened.members.size() > 1) {
-      opened.members = {
-          naming(opened.name, [&] { return join(context, std::move(opened.members), options.member, use); })};
+      opened.members = {join(context, std::move(opened.members), options.member, use)};
+    }
+  };
+  if (options.scales.empty()) {
+    if (!options.scale_block.empty()) {
+      throw Error(Code::invalid_argument, "scale_block goes with scales");
+    }
+    naming(opened.name, join_all);
+    return opened;
+  }
+  const Asked asked{{.member = options.scales, .format = options.format}, {}, true};
+  const OpenSource scales = open_chosen(context, source, asked, use);
+  for (const storage::Reader& file : scales.files) {
+    const auto same = std::ranges::find(opened.files, file.uri(), &storage::Reader::uri);
+    if (same == opened.files.end()) {
+      opened.files.push_back(file);
+    } else if (same->version() != file.version()) {
+      throw Error(Code::changed, sdk::printable(file.uri()) + " changed while it was being opened");
     }
   }
+  naming(opened.name, [&] {
+    if (scales.members.size() == 1) {
+      join_all();
+    }
+    scale_each(context, opened.members, scales.members, options.scale_block);
+    join_all();
+  });
   return opened;
 }
 

@@ -6,12 +6,12 @@
 
 #include <tenon/sdk/bytes.hpp>
 #include <tenon/sdk/composition.hpp>
-#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/grid.hpp>
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/table/columns/column_member.hpp"
 #include "frameworks/table/columns/column_rows.hpp"
+#include "frameworks/table/rows/computed_rows.hpp"
 #include "frameworks/table/rows/stored_rows.hpp"
 
 namespace tenon::table {
@@ -19,43 +19,18 @@ namespace {
 
 using Layout = StoredArray::Layout;
 
-class ConvertedRows final : public RowSource {
+class ConvertedRows final : public ComputedRows {
  public:
   ConvertedRows(const Context& context, const Member& stored, ConvertRow convert)
-      : copiers_(&context.state<io::Copiers>()),
-        stored_(source_of(context, stored)),
-        stored_bytes_(row_bytes_of(stored)),
-        convert_(std::move(convert)) {}
-
-  void gather(const RowBatch& whole) const override {
-    constexpr std::size_t buffer_bytes = 8U << 20U;
-    const std::size_t step = std::clamp<std::size_t>(buffer_bytes / stored_bytes_, 1, whole.size());
-    const auto buffer = std::make_unique_for_overwrite<std::byte[]>(step * stored_bytes_);
-    for (std::size_t first = 0; first < whole.size(); first += step) {
-      const RowBatch batch = whole.slice(first, step);
-      stored_->gather(as_stored(batch).into({buffer.get(), batch.size() * stored_bytes_}));
-      copiers_->share(batch.size(), batch.row_bytes(), [&](std::size_t begin, std::size_t end) {
-        for (std::size_t i = begin; i < end; ++i) {
-          convert_({&buffer[i * stored_bytes_], stored_bytes_}, {batch.target(i), batch.row_bytes()});
-        }
-      });
-    }
-  }
-
-  void prefetch(const RowBatch& batch) const override { stored_->prefetch(as_stored(batch)); }
-  [[nodiscard]] bool allows_row_cache() const override { return stored_->allows_row_cache(); }
-  [[nodiscard]] std::vector<std::uint64_t> part_starts() const override { return stored_->part_starts(); }
-  void require_unchanged(const RowBatch& batch) const override { stored_->require_unchanged(as_stored(batch)); }
-  [[nodiscard]] std::string version() const override { return stored_->version(); }
+      : ComputedRows(context, source_of(context, stored), row_bytes_of(stored)), convert_(std::move(convert)) {}
 
  private:
-  [[nodiscard]] RowBatch as_stored(const RowBatch& batch) const {
-    return {"", batch.row_count(), stored_bytes_, batch.ids()};
+  [[nodiscard]] Compute compute_for(const RowBatch& batch) const override {
+    return [this, row_bytes = batch.row_bytes()](std::size_t /*position*/, const std::byte* from, std::byte* row) {
+      convert_({from, stored_bytes()}, {row, row_bytes});
+    };
   }
 
-  io::Copiers* copiers_;
-  std::shared_ptr<const RowSource> stored_;
-  std::uint64_t stored_bytes_;
   ConvertRow convert_;
 };
 

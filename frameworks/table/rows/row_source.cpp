@@ -6,6 +6,12 @@
 
 namespace tenon::table {
 
+void RowSource::give(const RowBatch& batch, const io::Sink& sink) const {
+  sink.feed(batch.size(), batch.row_bytes(), [&](std::size_t first, std::span<std::byte> rows) {
+    gather(batch.slice(first, rows.size() / batch.row_bytes()).into(rows));
+  });
+}
+
 void RowSource::require_unchanged(const RowBatch& batch) const {
   std::vector<std::byte> rows(batch.bytes());
   gather(batch.into(rows));

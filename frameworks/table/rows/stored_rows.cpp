@@ -76,6 +76,12 @@ void StoredRows::gather_columns(const RowBatch& batch, std::uint64_t offset) con
   *bytes_read_ += batch.bytes();
 }
 
+void StoredRows::give(const RowBatch& batch, const io::Sink& sink) const {
+  executor_.gather(batch, sink);
+  ++*reads_;
+  *bytes_read_ += batch.bytes();
+}
+
 void StoredRows::read_columns(std::span<const io::Read> ranges, io::Columns columns) const {
   executor_.read(ranges, columns);
   ++*reads_;

@@ -20,6 +20,7 @@ class StoredRows final : public RowSource {
   [[nodiscard]] const io::Executor& executor() const { return executor_; }
 
   void gather(const RowBatch& batch) const override { gather_columns(batch, 0); }
+  void give(const RowBatch& batch, const io::Sink& sink) const override;
   /// As `io::Executor::gather`.
   void gather_columns(const RowBatch& batch, std::uint64_t offset) const;
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {

@@ -15,6 +15,7 @@ class SubsetRows final : public RowSource {
       : whole_(std::move(whole)), rows_(rows), subset_(std::move(subset)) {}
 
   void gather(const RowBatch& batch) const override { whole_->gather(in_whole(batch)); }
+  void give(const RowBatch& batch, const io::Sink& sink) const override { whole_->give(in_whole(batch), sink); }
   void prefetch(const RowBatch& batch) const override { whole_->prefetch(in_whole(batch)); }
 
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {

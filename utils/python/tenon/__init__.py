@@ -32,6 +32,7 @@ from ._errors import (
     UnsupportedError,
     WrongTypeError,
 )
+from ._index import Index
 from ._loader import Loader, Sampler
 from ._members import Member, members
 from ._open import open
@@ -40,13 +41,14 @@ from ._ragged_rows import Ragged
 from ._reader import ObjectReader
 from ._request import Request, wait_any
 from ._table import Table
+from ._table_writer import TableWriter, create
 from ._writer import ObjectWriter, TextWriter
 
 if TYPE_CHECKING:
     from . import pyg as pyg
     from . import torch as torch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "AlreadyExistsError",
@@ -60,6 +62,7 @@ __all__ = [
     "Dataset",
     "Error",
     "ForkedError",
+    "Index",
     "InvalidArgumentError",
     "IoError",
     "Loader",
@@ -80,11 +83,13 @@ __all__ = [
     "Selection",
     "Setting",
     "Table",
+    "TableWriter",
     "TextWriter",
     "TimedOutError",
     "UnavailableError",
     "UnsupportedError",
     "WrongTypeError",
+    "create",
     "default_context",
     "members",
     "open",

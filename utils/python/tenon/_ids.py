@@ -13,7 +13,7 @@ from ._errors import OutOfRangeError, WrongTypeError
 _INT64 = np.iinfo(np.int64)
 
 
-def to_ids(ids: Any) -> npt.NDArray[np.int64]:
+def to_ids(ids: Any, name: str = "ids") -> npt.NDArray[np.int64]:
     """A C-ordered array of the same shape. Nothing is rounded or wrapped on the way."""
     try:
         array = np.asarray(ids)
@@ -26,7 +26,7 @@ def to_ids(ids: Any) -> npt.NDArray[np.int64]:
             hint = "; np.flatnonzero turns a mask into ids" if array.dtype.kind == "b" else ""
             raise TypeError(f"this {type(ids).__name__} holds {array.dtype}{hint}")
     except (TypeError, ValueError, RuntimeError) as error:
-        raise WrongTypeError(f"ids must be integers in host memory: {error}") from None
+        raise WrongTypeError(f"{name} must be integers in host memory: {error}") from None
     if array.size and not np.can_cast(array.dtype, np.int64):
         for extreme in int(array.min()), int(array.max()):
             if not _INT64.min <= extreme <= _INT64.max:

@@ -45,6 +45,7 @@ SinkFunction = CFUNCTYPE(None, c_void_p, c_int, c_char_p, c_char_p)
 DoneFunction = CFUNCTYPE(None, c_void_p)
 TextVisitor = CFUNCTYPE(None, c_void_p, c_char_p)
 CounterVisitor = CFUNCTYPE(None, c_void_p, c_char_p, c_uint64)
+IdsVisitor = CFUNCTYPE(None, c_void_p, POINTER(c_int64), c_size_t)
 NO_ROWS = END_OF_EPOCH = 2**64 - 1
 NEAREST_DEVICE = -1
 
@@ -78,7 +79,8 @@ class SubsetStruct(_Sized):
 class SourceStruct(_Sized):
     _fields_ = _fields(
         names=POINTER(c_char_p), count=c_size_t, member=c_char_p, layout=POINTER(LayoutStruct), offsets=c_char_p,
-        offsets_member=c_char_p, subset=POINTER(SubsetStruct), format=c_char_p
+        offsets_member=c_char_p, subset=POINTER(SubsetStruct), format=c_char_p, scales=c_char_p,
+        scale_block=POINTER(c_uint64)
     )
 
 
@@ -130,6 +132,18 @@ class BufferStruct(_Sized):
 
 class IdsStruct(_Sized):
     _fields_ = _fields(data=c_void_p, count=c_size_t, bits=c_int, on_device=c_int)
+
+
+class ValuesStruct(_Sized):
+    _fields_ = _fields(dtype=c_char_p, data=c_void_p, count=c_size_t)
+
+
+class PoolOptionsStruct(_Sized):
+    _fields_ = _fields(mode=c_int, weights=POINTER(ValuesStruct), dtype=c_char_p)
+
+
+class CreateOptionsStruct(_Sized):
+    _fields_ = _fields(dtype=c_char_p, shape=POINTER(c_uint64), dimensions=c_size_t, job=c_char_p, member=c_char_p)
 
 
 class WriteOptionsStruct(_Sized):
@@ -271,6 +285,25 @@ table_enqueue = _checked("table_enqueue", c_void_p, POINTER(IdsStruct), POINTER(
 table_synchronize = _checked("table_synchronize", c_void_p)
 table_finished = _function("table_finished", c_uint64, c_void_p)
 table_windows = _checked("table_windows", c_void_p, c_uint64, c_uint64, _OUT)
+table_astype = _checked("table_astype", c_void_p, c_char_p, _OUT)
+_VALUES = POINTER(ValuesStruct)
+table_gather_or = _checked("table_gather_or", c_void_p, POINTER(IdsStruct), _VALUES, POINTER(BufferStruct))
+table_pooled_dtype = _function("table_pooled_dtype", c_char_p, c_void_p)
+_BAGS = c_void_p, c_size_t, c_void_p, c_size_t
+table_pool = _checked("table_pool", c_void_p, *_BAGS, POINTER(PoolOptionsStruct), POINTER(BufferStruct))
+table_create = _checked("table_create", c_void_p, c_char_p, POINTER(CreateOptionsStruct), _OUT)
+table_writer_write = _checked("table_writer_write", c_void_p, c_void_p, c_size_t, _VALUES)
+table_writer_flush = _checked("table_writer_flush", c_void_p)
+table_writer_missing = _checked("table_writer_missing", c_void_p, IdsVisitor, c_void_p)
+table_writer_commit = _checked("table_writer_commit", c_void_p, _VALUES)
+table_writer_destroy = _function("table_writer_destroy", None, c_void_p)
+index_open = _checked("index_open", c_void_p, POINTER(SourceStruct), _OUT)
+index_destroy = _function("index_destroy", None, c_void_p)
+index_source = _function("index_source", c_char_p, c_void_p)
+index_version = _function("index_version", c_char_p, c_void_p)
+index_rows = _function("index_rows", c_uint64, c_void_p)
+index_find = _checked("index_find", c_void_p, _VALUES, c_void_p)
+index_find_texts = _checked("index_find_texts", c_void_p, c_char_p, c_void_p, c_void_p, c_size_t, c_void_p)
 _NAMES = POINTER(c_char_p), c_size_t
 dataset_open = _checked("dataset_open", c_void_p, POINTER(SourceStruct), *_NAMES, _OUT)
 dataset_of_table = _checked("dataset_of_table", c_void_p, _OUT)

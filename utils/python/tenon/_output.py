@@ -44,7 +44,8 @@ class Output:
 
     def checked(self, shape: Shape, dtype: ElementType) -> native.BufferStruct:
         if not are_equal(self.dtype, dtype):
-            raise WrongTypeError(f"out holds {self.dtype or 'a type that NumPy lacks'}, but the table holds {dtype}")
+            held = self.dtype or "a type that NumPy lacks"
+            raise WrongTypeError(f"out holds {held}, but the table holds {dtype}; dtype= converts")
         if self.shape != shape:
             raise InvalidArgumentError(f"out has the shape {self.shape}, but the rows have {shape}")
         if not self.writable:
@@ -126,7 +127,7 @@ def _is_immutable(out: Any, cuda_interface: dict[str, Any]) -> bool:
 @functools.cache
 def _element_of(torch_type: Any) -> ElementType | None:
     with contextlib.suppress(TypeError):
-        return element_type(str(torch_type).removeprefix("torch."))
+        return element_type(torch_type)
     return None
 
 

@@ -48,12 +48,9 @@ def _layout(
     element = types.element_type(dtype)
     if not isinstance(element, str) and element.shape:
         raise InvalidArgumentError(f"give the shape in {element} as row_shape")
-    descr = element
-    if not isinstance(element, str):
-        descr = np.lib.format.dtype_to_descr(element)  # type: ignore[no-untyped-call]
     shape = (ctypes.c_uint64 * len(row_shape))(*row_shape)
     count = 0 if rows is None else operator.index(rows) or native.NO_ROWS
-    return native.LayoutStruct(str(descr).encode(), shape, len(shape), offset, count)
+    return native.LayoutStruct(types.to_library(element), shape, len(shape), offset, count)
 
 
 def to_layout(
@@ -93,6 +90,9 @@ class Source:
     in_memory: Any = None  # A table of pyarrow's, in place of the names.
     format: str | None = None
     windows: tuple[tuple[int, int], ...] = ()  # The size and stride of each call of `Table.windows`.
+    scales: str | None = None
+    scale_block: tuple[int, ...] | None = None
+    casts: tuple[bytes, ...] = ()  # The type of each call of `Table.astype`.
 
     def of(self, member: str | None) -> Source:
         return replace(self, member=member)
@@ -112,13 +112,15 @@ class Source:
         if self.member and layout:
             raise InvalidArgumentError("a file with no header has no members, so give either member or dtype")
         names = (ctypes.c_char_p * len(files))(*map(native.to_c_string, files))
-        if not all(it is None or isinstance(it, str) for it in (self.member, self.offsets_member)):
+        if not all(it is None or isinstance(it, str) for it in (self.member, self.offsets_member, self.scales)):
             raise WrongTypeError("a member is named by a string, such as '0'")
         member, *offsets = (native.to_c_string(it or "") for it in (self.member, self.offsets, self.offsets_member))
         subset = None if self.subset is None else ctypes.pointer(_to_subset(self.subset))
         if not (self.format is None or isinstance(self.format, str)):
             raise WrongTypeError("a format is named by a string, such as 'npy'")
-        rest = *offsets, subset, native.to_c_string(self.format or "")
+        block = self.scale_block and (ctypes.c_uint64 * 2)(*self.scale_block)
+        scales = native.to_c_string(self.scales) if self.scales else None
+        rest = *offsets, subset, native.to_c_string(self.format or ""), scales, block
         return native.SourceStruct(names, len(names), member, layout and ctypes.pointer(layout), *rest)
 
 
@@ -217,7 +219,7 @@ class Opened:
         return type(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        unpicklable = dict.fromkeys(["_handle", "_direct", "_owner", "_in_flight"])
+        unpicklable = dict.fromkeys(["_handle", "_direct", "_owner", "_in_flight", "_converted"])
         return {**self.__dict__, **unpicklable, "_pickled_by": (os.uname().nodename, os.getpid())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

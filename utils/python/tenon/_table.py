@@ -8,7 +8,7 @@ import math
 import numbers
 import operator
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, overload
 
@@ -27,10 +27,26 @@ from ._errors import InvalidArgumentError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
 from ._request import Request, RequestHandle
-from ._source import Names, Opened, Typed, to_source
+from ._source import Names, Opened, Source, Typed, to_source
+from ._values import on_host, to_values
 
 Array = npt.NDArray[Any]
 Out = TypeVar("Out")
+
+_POOLING_MODES = "sum", "mean", "max"
+
+
+def _library_type(dtype: Any) -> bytes:
+    with argument("dtype"):
+        return types.to_library(types.element_type(dtype))
+
+
+def _two_sizes(name: str, sizes: Any) -> tuple[int, int]:
+    with argument(name):
+        one, other = map(operator.index, sizes)
+    if not (0 < one < 2**63 and 0 < other < 2**63):
+        raise InvalidArgumentError(f"{name} cannot be {one} and {other}")
+    return one, other
 
 
 class Table(Typed, Opened):
@@ -38,8 +54,9 @@ class Table(Typed, Opened):
 
     `source` may be a list, or a pattern with `*`, whose rows then follow each other, or a `datasets.Dataset`. `member`
     names one array of a source that holds several, and with `*` joins all that match. A file with no header needs
-    `dtype`, and may have `row_shape`, `offset` and `rows`. `format` names the component that is to open it. A table is
-    thread-safe, works in a forked child, and pickles as these arguments.
+    `dtype`, and may have `row_shape`, `offset` and `rows`. Beside `member`, `dtype` is as `astype`. `scales` names the
+    member that the rows are multiplied by. `format` names the component that is to open it. A table is thread-safe,
+    works in a forked child, and pickles as these arguments.
     """
 
     def __init__(
@@ -53,13 +70,29 @@ class Table(Typed, Opened):
         row_shape: int | Sequence[int] = (),
         offset: int = 0,
         rows: int | None = None,
+        scales: str | None = None,
+        scale_block: tuple[int, int] | None = None,
     ) -> None:
-        super().__init__(to_source(source, member, (dtype, row_shape, offset, rows), format=format), context)
+        casts: tuple[bytes, ...] = ()
+        if member and dtype is not None:  # A file with members has a header.
+            casts, dtype = (_library_type(dtype),), None
+        block = None if scale_block is None else _two_sizes("scale_block", scale_block)
+        found = to_source(source, member, (dtype, row_shape, offset, rows), format=format)
+        super().__init__(replace(found, scales=scales, scale_block=block, casts=casts), context)
 
     def _open(self, source: native.SourceStruct) -> None:
         self._adopt(native.table_open, self._owner, source)
         for window in self._source.windows:
             self._adopt(native.table_windows, self._handle, *window)
+        for dtype in self._source.casts:
+            self._adopt(native.table_astype, self._handle, dtype)
+
+    def _derive(self, source: Source, create: Any, *arguments: Any) -> Table:
+        table = Table.__new__(Table)
+        table._source, table._context, table._owner = source, self._context, self._owner
+        table._adopt(create, self._live_handle(), *arguments)
+        table._shown, table._version = self._shown, self._version
+        return table
 
     def _adopt(self, create: Any, *arguments: Any) -> None:
         self._in_flight = streams.InFlight()  # Destroying the handle waits for its gathers, so it outlasts that.
@@ -70,6 +103,7 @@ class Table(Typed, Opened):
         self._element = types.from_library(self._type_name, native.table_dtype(self._handle).decode())
         self._shape = tuple(native.table_shape(self._handle)[: native.table_dimensions(self._handle)])
         self._direct = direct.bind("gather", self._handle, self._element, self._shape[1:])
+        self._converted: dict[Any, Table] = {}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -141,12 +175,26 @@ class Table(Typed, Opened):
             window = operator.index(size), operator.index(size if stride is None else stride)
         if not all(0 < it < 2**63 for it in window):
             raise InvalidArgumentError(f"windows cannot have the size {window[0]} and the stride {window[1]}")
-        table = Table.__new__(Table)
-        table._source = replace(self._source, windows=(*self._source.windows, window))
-        table._context, table._owner = self._context, self._owner
-        table._adopt(native.table_windows, self._live_handle(), *window)
-        table._shown, table._version = self._shown, self._version
-        return table
+        source = replace(self._source, windows=(*self._source.windows, window))
+        return self._derive(source, native.table_windows, *window)
+
+    def astype(self, dtype: npt.DTypeLike) -> Table:
+        """The same rows, converted as they are copied. Nothing is read now.
+
+        It rounds as PyTorch does, and a gather of a value that does not fit an integer type is an error.
+        """
+        name = _library_type(dtype)
+        return self._derive(replace(self._source, casts=(*self._source.casts, name)), native.table_astype, name)
+
+    def _in_type(self, dtype: Any) -> Table:
+        """As `astype`, but it is kept for the next call."""
+        if dtype is None:
+            return self
+        if isinstance(dtype, Hashable) and dtype in self._converted:
+            return self._converted[dtype]
+        if _library_type(dtype) == types.to_library(self._element):
+            return self
+        return self._converted.setdefault(dtype, self.astype(dtype))
 
     def __array__(self, dtype: npt.DTypeLike = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -175,45 +223,105 @@ class Table(Typed, Opened):
         return itertools.chain.from_iterable(self.blocks())
 
     @overload
-    def gather(self, ids: Any, *, pinned: bool = False, device: int | None = None) -> Array: ...
+    def gather(
+        self, ids: Any, *, dtype: Any = None, fill: Any = None, pinned: bool = False, device: int | None = None
+    ) -> Array: ...
 
     @overload
-    def gather(self, ids: Any, out: Out, *, stream: Any = None) -> Out: ...
+    def gather(self, ids: Any, out: Out, *, dtype: Any = None, fill: Any = None, stream: Any = None) -> Out: ...
 
     def gather(
-        self, ids: Any, out: Any = None, *, stream: Any = None, pinned: bool = False, device: int | None = None
+        self,
+        ids: Any,
+        out: Any = None,
+        *,
+        dtype: Any = None,
+        fill: Any = None,
+        stream: Any = None,
+        pinned: bool = False,
+        device: int | None = None,
     ) -> Any:
         """What `np.load(source)[ids]` gives, in a new array, pinned for the GPU `device` if asked, or in `out`.
 
+        `dtype` is as for `astype`. `fill` stands for each null, and for all of the row of an id that is -1.
         `ids` and `out` may be on a GPU. They are then used in `stream`, and the rows are there when this returns.
         """
-        if (gather := self._direct) and stream is None and not pinned and device is None:
+        if dtype is not None:
+            options: dict[str, Any] = {"stream": stream, "pinned": pinned, "device": device}
+            return self._in_type(dtype).gather(ids, out, fill=fill, **options)
+        if (gather := self._direct) and fill is None and stream is None and not pinned and device is None:
             if (rows := gather(ids, out)) is not None:
                 return rows
             direct.notice_torch()
             if not streams.is_on_device(ids) and (rows := gather(ids := to_ids(ids), out)) is not None:
                 return rows
-        if streams.is_on_device(ids):
+        if streams.is_on_device(ids) or fill is not None:
             given = streams.describe(ids, self._owner, self._stream_for(stream, ids, out))
             out = self._new_out(out, given.shape, pinned, device)
             buffer, _target = self._buffer_for(out, given.shape, given.stream)
-            native.table_gather_ids(self._live_handle(), given.struct, buffer)
+            if fill is None:
+                native.table_gather_ids(self._live_handle(), given.struct, buffer)
+            else:
+                value = to_values("fill", fill, self._element).struct()
+                native.table_gather_or(self._live_handle(), given.struct, value, buffer)
             return out
         rows, arguments, _needs = self._prepare(ids, out, stream, pinned, device)
         native.table_gather(*arguments)
         return rows
 
-    @overload
-    def gather_async(self, ids: Any, *, pinned: bool = False, device: int | None = None) -> Request[Array]: ...
+    def pool(
+        self,
+        ids: Any,
+        offsets: Any,
+        mode: str = "sum",
+        weights: Any = None,
+        *,
+        dtype: Any = None,
+        out: Any = None,
+        stream: Any = None,
+    ) -> Any:
+        """The "sum", "mean" or "max" of each bag of rows. Bag i has `ids[offsets[i] : offsets[i + 1]]`.
+
+        An empty bag gives zeros. A sum may have `weights`, one for each id. The result is float32, or float64 for that
+        type and for integers of 32 or 64 bits, unless `dtype` is given. `out` may be on a GPU.
+        """
+        handle, ids, offsets = self._live_handle(), to_ids(on_host(ids)), to_ids(on_host(offsets), "offsets")
+        if ids.ndim != 1 or offsets.ndim != 1 or not offsets.size:
+            raise InvalidArgumentError("ids and offsets must have one dimension, with one offset more than bags")
+        if mode not in _POOLING_MODES:
+            raise InvalidArgumentError(f"the mode must be 'sum', 'mean' or 'max', and not {mode!r}")
+        with argument("dtype"):
+            usual = native.table_pooled_dtype(handle).decode() or "float32"  # Without one, the call says why.
+            element = types.element_type(usual if dtype is None else dtype)
+        bags = offsets.size - 1
+        out = np.empty((bags, *self._shape[1:]), types.to_numpy(element)) if out is None else out
+        stream = None if stream is None else output.stream_handle(stream)
+        buffer, _target = self._buffer_for(out, (bags,), stream, element=element)
+        factors = None if weights is None else ctypes.pointer(to_values("weights", weights).struct())
+        options = native.PoolOptionsStruct(_POOLING_MODES.index(mode), factors, types.to_library(element))
+        native.table_pool(handle, native.address_of(ids), ids.size, native.address_of(offsets), bags, options, buffer)
+        return out
 
     @overload
-    def gather_async(self, ids: Any, out: Out, *, stream: Any = None) -> Request[Out]: ...
+    def gather_async(
+        self, ids: Any, *, dtype: Any = None, pinned: bool = False, device: int | None = None
+    ) -> Request[Array]: ...
+
+    @overload
+    def gather_async(self, ids: Any, out: Out, *, dtype: Any = None, stream: Any = None) -> Request[Out]: ...
 
     def gather_async(
-        self, ids: Any, out: Any = None, *, stream: Any = None, pinned: bool = False, device: int | None = None
+        self,
+        ids: Any,
+        out: Any = None,
+        *,
+        dtype: Any = None,
+        stream: Any = None,
+        pinned: bool = False,
+        device: int | None = None,
     ) -> Request[Any]:
-        """The same in the background. `ids` may be changed at once, but `out` not before the request is done."""
-        rows, arguments, needs = self._prepare(ids, out, stream, pinned, device)
+        """`gather` in the background. `ids` may be changed at once, but `out` not before the request is done."""
+        rows, arguments, needs = self._in_type(dtype)._prepare(ids, out, stream, pinned, device)
         return Request(RequestHandle(native.table_gather_async, *arguments, needs=needs), rows)
 
     def prefetch(self, ids: Any) -> Request[None]:
@@ -233,7 +341,7 @@ class Table(Typed, Opened):
         `device` is a number, "nearest", or a device of PyTorch. The default is PyTorch's current one once it uses a
         GPU, and else the nearest. If this raises, the table works as before.
         """
-        given = None if hot is None else streams.describe(hot.cpu() if hasattr(hot, "is_cuda") else hot, self._owner, 0)
+        given = None if hot is None else streams.describe(on_host(hot), self._owner, 0)
         native.table_pin(self._live_handle(), streams.to_device(device), given and given.struct)
 
     def enqueue(self, ids: Any, out: Out, *, stream: Any = None) -> Out:
@@ -264,9 +372,12 @@ class Table(Typed, Opened):
             native.table_synchronize(handle)
         finally:
             self._in_flight.release(handle)
+        for table in list(self._converted.values()):
+            table.synchronize()
 
     def close(self) -> None:
         """A graph that holds one of its gathers must not be replayed afterwards."""
+        self._converted.clear()
         self._in_flight.close()
         super().close()
         self._in_flight = streams.InFlight()  # The handle keeps the old one for as long as it needs it.
@@ -284,11 +395,17 @@ class Table(Typed, Opened):
         return output.pinned_array(self._owner, device, shape, self.dtype) if pinned else np.empty(shape, self.dtype)
 
     def _buffer_for(
-        self, out: Any, id_shape: output.Shape, stream: int | None, *, is_ordered: bool = False
+        self,
+        out: Any,
+        id_shape: output.Shape,
+        stream: int | None,
+        *,
+        is_ordered: bool = False,
+        element: types.ElementType | None = None,
     ) -> tuple[native.BufferStruct, output.Output]:
         with argument("out"):
             target = output.describe(out, stream, is_ordered=is_ordered)
-        buffer = target.checked(id_shape + self._shape[1:], self._element)
+        buffer = target.checked(id_shape + self._shape[1:], self._element if element is None else element)
         target.wait_until_free(self._owner, buffer.bytes)
         output.mark_modified(out)
         return buffer, target

@@ -23,7 +23,10 @@ def new_rows(table: Table, ids: Any, dtype: torch.dtype) -> torch.Tensor:
 
 
 def gather(table: Table, ids: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    out = new_rows(table, ids, dtype)
+    own = getattr(torch, table.type_name, None)
+    if ids.is_cuda and dtype.is_floating_point and own not in (None, dtype):
+        return gather(table, ids, element_type(table)).to(dtype)  # A pinned table still needs no work of the host.
+    table, out = table if own == dtype else table._in_type(dtype), new_rows(table, ids, dtype)
     if ids.is_cuda:
         # In the current stream, PyTorch's allocator keeps the memory for as long as it does a kernel's.
         table._enqueue(ids, out, None, keeps=False)

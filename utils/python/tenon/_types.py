@@ -24,11 +24,19 @@ EXTRA_TYPES = {
 
 
 def element_type(dtype: Any) -> ElementType:
-    """Of anything that `np.dtype` takes, or of one of those names."""
+    """Of anything that `np.dtype` takes, of one of those names, or of a type of PyTorch."""
+    if type(dtype).__module__ == "torch":
+        dtype = str(dtype).removeprefix("torch.")
     if isinstance(dtype, str) and dtype in EXTRA_TYPES.values():
         return dtype
     made: np.dtype[Any] = np.dtype(dtype)
     return made.type.__name__ if made.isbuiltin == 2 and made.type.__name__ in EXTRA_TYPES.values() else made
+
+
+def to_library(element: ElementType) -> bytes:
+    if isinstance(element, str):
+        return element.encode()
+    return str(np.lib.format.dtype_to_descr(element)).encode()  # type: ignore[no-untyped-call]
 
 
 def from_library(name: str, descr: str) -> ElementType:

@@ -5,7 +5,7 @@
 #error "Tenon's C++ headers need -std=c++20 or later"
 #endif
 
-#define TENON_VERSION "0.2.0"
+#define TENON_VERSION "0.3.0"
 #define TENON_API __attribute__((visibility("default")))
 
 namespace tenon {

@@ -8,9 +8,11 @@
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/stream.hpp>
 #include <tenon/table/dataset.hpp>
+#include <tenon/table/index.hpp>
 #include <tenon/table/loader.hpp>
 #include <tenon/table/ragged_table.hpp>
 #include <tenon/table/serve.hpp>
 #include <tenon/table/table.hpp>
+#include <tenon/table/table_writer.hpp>
 #include <tenon/transport/peer.hpp>
 #include <tenon/transport/server.hpp>

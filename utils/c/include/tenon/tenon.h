@@ -169,6 +169,9 @@ typedef struct tenon_source {
   const char* offsets_member; /* Which member those are. Without `offsets`, it is one of `names`. */
   const tenon_subset* subset; /* NULL for all rows. From level 3. */
   const char* format;         /* The `table` component that is to open it, or NULL. From level 3. */
+  /* For a tenon_table, from level 3: the member that the rows are multiplied by, which makes them float32, or NULL. */
+  const char* scales;
+  const uint64_t* scale_block; /* NULL, or the rows and the columns that share a scale. */
 } tenon_source;
 
 TENON_CHECKED tenon_error* tenon_table_open_source(const tenon_context* context, const tenon_source* source,
@@ -282,6 +285,88 @@ TENON_CHECKED tenon_error* tenon_table_enqueue(const tenon_table* table, const t
 TENON_CHECKED tenon_error* tenon_table_synchronize(const tenon_table* table);
 /* Every enqueued gather up to this number is known to have finished. Enqueuing and synchronizing advance it. */
 TENON_C_API uint64_t tenon_table_finished(const tenon_table* table);
+
+/* ---- Converting and pooling, from level 3 ---- */
+
+/* Elements of one type in host memory. */
+typedef struct tenon_values {
+  size_t size;
+  const char* dtype; /* "float32", "bfloat16", "<i8", ... */
+  const void* data;
+  size_t count;
+} tenon_values;
+
+/* The same rows, converted as they are copied. It rounds as PyTorch does, and a gather of a value that does not fit an
+ * integer type fails. */
+TENON_CHECKED tenon_error* tenon_table_astype(const tenon_table* table, const char* dtype, tenon_table** converted);
+/* As tenon_table_gather_ids, but the one value `fill` stands for each null, and for all of the row of an id of -1. */
+TENON_CHECKED tenon_error* tenon_table_gather_or(const tenon_table* table, const tenon_ids* ids,
+                                                 const tenon_values* fill, const tenon_buffer* out);
+
+enum { TENON_POOL_SUM = 0, TENON_POOL_MEAN = 1, TENON_POOL_MAX = 2 };
+
+typedef struct tenon_pool_options {
+  size_t size;
+  int mode;
+  const tenon_values* weights; /* NULL, or for a sum a factor for each id. */
+  const char* dtype;           /* Of the result, or NULL for tenon_table_pooled_dtype. */
+} tenon_pool_options;
+
+/* "float64" for that type and for integers of 32 or 64 bits, "float32" for other numbers, and else "". */
+TENON_C_API const char* tenon_table_pooled_dtype(const tenon_table* table);
+/* Fills `out` with a row for each bag. Bag i has the ids from `offsets[i]` up to `offsets[i + 1]`, so there are
+ * `bags + 1` offsets. An empty bag gives zeros. `options` may be NULL. */
+TENON_CHECKED tenon_error* tenon_table_pool(const tenon_table* table, const int64_t* ids, size_t count,
+                                            const int64_t* offsets, size_t bags, const tenon_pool_options* options,
+                                            const tenon_buffer* out);
+
+/* ---- Ids by key, from level 3 ---- */
+
+typedef struct tenon_index tenon_index;
+
+/* Of a member of integers, text or bytes. It is built once, and kept in the node's cache. */
+TENON_CHECKED tenon_error* tenon_index_open(const tenon_context* context, const tenon_source* source,
+                                            tenon_index** index);
+TENON_C_API void tenon_index_destroy(tenon_index* index);
+/* These are as a tenon_table's. */
+TENON_C_API const char* tenon_index_source(const tenon_index* index);
+TENON_C_API const char* tenon_index_version(const tenon_index* index);
+TENON_C_API uint64_t tenon_index_rows(const tenon_index* index);
+/* Writes the row of each key to `ids`, or -1 if it is absent. The keys are integers, or NumPy's strings. */
+TENON_CHECKED tenon_error* tenon_index_find(const tenon_index* index, const tenon_values* keys, int64_t* ids);
+/* The same for text in UTF-8, or bytes. Key i lies in `data` from `starts[i]` up to `ends[i]`. */
+TENON_CHECKED tenon_error* tenon_index_find_texts(const tenon_index* index, const void* data, const uint64_t* starts,
+                                                  const uint64_t* ends, size_t count, int64_t* ids);
+
+/* ---- Writing a table by id, from level 3 ---- */
+
+typedef struct tenon_table_writer tenon_table_writer;
+
+typedef struct tenon_create_options {
+  size_t size;
+  const char* dtype;
+  const uint64_t* shape; /* The number of rows comes first. */
+  size_t dimensions;
+  const char* job;    /* Writers that name one job fill one table. NULL: the table is this writer's own. */
+  const char* member; /* For safetensors: the tensor's name, or NULL for "weight". */
+} tenon_create_options;
+
+/* `uri` ends in .npy or .safetensors. The writer does not work in a forked child. */
+TENON_CHECKED tenon_error* tenon_table_create(const tenon_context* context, const char* uri,
+                                              const tenon_create_options* options, tenon_table_writer** writer);
+/* `rows` has a row for each id, and is converted to the table's type. The last write of a row wins. */
+TENON_CHECKED tenon_error* tenon_table_writer_write(tenon_table_writer* writer, const int64_t* ids, size_t count,
+                                                    const tenon_values* rows);
+/* With a job, the rows that were written now outlive this process. */
+TENON_CHECKED tenon_error* tenon_table_writer_flush(tenon_table_writer* writer);
+/* Calls `visit` once, with the ids that this writer has not written, and no other has flushed. */
+TENON_CHECKED tenon_error* tenon_table_writer_missing(tenon_table_writer* writer,
+                                                      void (*visit)(void* data, const int64_t* ids, size_t count),
+                                                      void* data);
+/* Publishes the table whole, once the other writers have flushed. Missing rows are an error if `fill` is NULL. */
+TENON_CHECKED tenon_error* tenon_table_writer_commit(tenon_table_writer* writer, const tenon_values* fill);
+/* It drops the rows that were not flushed. */
+TENON_C_API void tenon_table_writer_destroy(tenon_table_writer* writer);
 
 /* ---- Rows of different lengths, from level 2 ---- */
 

@@ -10,6 +10,7 @@
 
 #include <tenon/base/api.hpp>
 #include <tenon/sdk/descriptor.hpp>
+#include <tenon/sdk/wait.hpp>
 
 namespace tenon::cache {
 
@@ -51,6 +52,8 @@ class TENON_API Entry {
   void look(std::span<const Blocks> blocks) const;
   /// Throws `Code::changed` if the file has been removed or cut short, as do `look` and `claim`.
   void require_intact() const { (void)open(); }
+  /// The same, and then its file, as for a mapping.
+  [[nodiscard]] sdk::Descriptor open() const;
   /// For an entry whose bytes have turned out to be stale. It removes the file, and then throws as `require_intact`
   /// does.
   [[noreturn]] void discard() const;
@@ -65,6 +68,8 @@ class TENON_API Entry {
   class TENON_API Claim {
    public:
     Claim(const Entry& entry, Blocks blocks);
+    /// After so long, it goes on without waiting for the other claim.
+    Claim(const Entry& entry, Blocks blocks, sdk::Seconds patience);
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
     ~Claim();
@@ -92,7 +97,6 @@ class TENON_API Entry {
   Entry(std::string path, const Seal& seal);
   static std::uint64_t marks_offset(const Seal& seal);
   static std::uint64_t seal_offset(const Seal& seal);
-  [[nodiscard]] sdk::Descriptor open() const;
   void read_marks(int file, Blocks blocks) const;
   void note(std::uint64_t block) const { known_[block / 64] |= std::uint64_t{1} << block % 64; }
 

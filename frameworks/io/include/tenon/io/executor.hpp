@@ -8,12 +8,9 @@
 #include <tenon/base/context.hpp>
 #include <tenon/io/layout.hpp>
 #include <tenon/io/row_batch.hpp>
+#include <tenon/io/sink.hpp>
 
 namespace tenon::io {
-
-/// Takes whole stored rows, one after the other, from position `first` of the batch on. It gets each row once, and
-/// several threads may call it at once. What it was given is not to be trusted if the gather throws.
-using Sink = std::function<void(std::size_t first, std::span<const std::byte> rows)>;
 
 /// It copies what is in memory, plans the reads for the rest, keeps remote rows in the node's cache, decides to load
 /// the table, and checks for changes. Keep it across batches, since it learns from them. Any number of threads may use
@@ -29,7 +26,7 @@ class TENON_API Executor {
 
   /// Copies `batch.row_bytes()` bytes of each row, from `offset` within it, to the batch's targets.
   void gather(const RowBatch& batch, std::uint64_t offset = 0) const;
-  /// Gives whole rows to `sink`, in bounded memory. The batch's targets and size of row are the sink's business.
+  /// Gives whole rows to `sink`, in bounded memory, and in place where they are mapped. The batch needs no targets.
   void gather(const RowBatch& batch, const Sink& sink) const;
   /// Ranges of the rows, as if those lay one after the other. They must lie within them, and none may be empty.
   void read(std::span<const Read> ranges) const;

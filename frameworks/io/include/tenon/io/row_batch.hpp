@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -46,12 +47,21 @@ class TENON_API RowBatch {
   /// Whether the rows go one after the other, from `target(0)`.
   [[nodiscard]] bool is_contiguous() const { return places_ == nullptr; }
 
+  /// Is told of bytes among the targets that stand for nulls, and are zero. Several threads may call it at once.
+  using NullVisitor = std::function<void(std::span<std::byte>)>;
+  /// Without one, a null is an error.
+  [[nodiscard]] const NullVisitor* null_visitor() const { return null_visitor_; }
+  /// `visitor` must outlast the batch, and those that are made from it.
+  [[nodiscard]] RowBatch with_nulls(const NullVisitor& visitor) const;
+
   /// At most `count` of its ids, from position `first`.
   [[nodiscard]] RowBatch slice(std::size_t first, std::size_t count) const;
   /// The same ids, with their rows one after the other in `out`.
   [[nodiscard]] RowBatch into(std::span<std::byte> out) const;
   /// The ids whose entry in `places` is not null, with their rows going there.
   [[nodiscard]] RowBatch redirected(std::span<std::byte* const> places) const;
+  /// The same ids, for rows of another size, with no targets and no null visitor.
+  [[nodiscard]] RowBatch resized(std::size_t row_bytes) const;
   /// For a table that has `rows` more before these.
   [[nodiscard]] RowBatch shifted(std::uint64_t rows) const;
   /// The same targets, for rows that have other ids elsewhere. Those are checked against `row_count`.
@@ -67,6 +77,7 @@ class TENON_API RowBatch {
   std::span<const std::int64_t> ids_;
   std::byte* const* places_ = nullptr;
   std::byte* out_ = nullptr;
+  const NullVisitor* null_visitor_ = nullptr;
   std::uint64_t row_count_;
   std::size_t row_bytes_;
 };

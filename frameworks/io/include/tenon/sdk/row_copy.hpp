@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <span>
 #include <type_traits>
 
 namespace tenon::io {
@@ -19,9 +20,10 @@ inline constexpr std::size_t cache_line = 64;
   __builtin_prefetch(row + bytes - 1, 0, once);
 }
 
-/// `Bytes` is a number, or an integral_constant that lets the compiler inline the copy.
-template <class Bytes, class From, class To>
-void copy_prefetching(std::size_t first, std::size_t last, Bytes bytes, From from, To to) {
+/// Calls `use(i)` for each i from `first` up to `last`, while it fetches the `bytes` at `from(i)` for the next few.
+template <class From, class Use>
+[[gnu::always_inline]] inline void for_each_prefetching(std::size_t first, std::size_t last, std::size_t bytes,
+                                                        From from, Use use) {
   // The hardware takes over within a long row. Ahead go about as many lines as a core can have outstanding.
   const std::size_t fetched = std::min<std::size_t>(bytes, 8 * cache_line);
   const std::size_t ahead = std::clamp<std::size_t>(48 * cache_line / fetched, 4, 32);
@@ -32,8 +34,15 @@ void copy_prefetching(std::size_t first, std::size_t last, Bytes bytes, From fro
     if (i + ahead < last) {
       prefetch_row(from(i + ahead), fetched);
     }
-    std::memcpy(to(i), from(i), bytes);
+    use(i);
   }
+}
+
+/// The same for each of `rows`.
+template <class Use>
+[[gnu::always_inline]] inline void for_each_prefetching(std::span<const std::byte* const> rows, std::size_t bytes,
+                                                        Use use) {
+  for_each_prefetching(0, rows.size(), bytes, [rows](std::size_t i) { return rows[i]; }, use);
 }
 
 /// Calls `use` with `bytes`, as an integral_constant if it is the size of a number.
@@ -58,7 +67,9 @@ void with_size(std::size_t bytes, Use use) {
 /// Copies `bytes` from `from(i)` to `to(i)` for each i from `first` up to `last`.
 template <class From, class To>
 void copy_rows(std::size_t first, std::size_t last, std::size_t bytes, From from, To to) {
-  with_size(bytes, [&](auto size) { copy_prefetching(first, last, size, from, to); });
+  with_size(bytes, [&](auto size) {
+    for_each_prefetching(first, last, size, from, [=](std::size_t i) { std::memcpy(to(i), from(i), size); });
+  });
 }
 
 /// The same for rows of different lengths, where `to(i)` is a span that is not empty.

@@ -11,7 +11,7 @@ TENON_API std::shared_ptr<const RowSource> source_of(const Context& context, Mem
 /// The same, as the bytes of all rows one after the other.
 TENON_API StoredBytes bytes_of(const Context& context, const Member& member);
 
-/// Any number of threads call it at once.
+/// Any number of threads call it at once. It must own nothing while it reads, as in `io::Sink`.
 using ConvertRow = std::function<void(std::span<const std::byte> stored, std::span<std::byte> row)>;
 
 /// Rows that are each worked out from the same row of `stored`.

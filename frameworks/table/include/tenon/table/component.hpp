@@ -13,6 +13,7 @@
 #include <tenon/base/component.hpp>
 #include <tenon/io/layout.hpp>
 #include <tenon/io/row_batch.hpp>
+#include <tenon/io/sink.hpp>
 #include <tenon/storage/object.hpp>
 #include <tenon/storage/uri.hpp>
 #include <tenon/table/column.hpp>
@@ -40,6 +41,8 @@ class TENON_API RowSource {
 
   /// Writes the row of each `batch.ids()[i]` to `batch.target(i)`, in host memory. The batch is not empty.
   virtual void gather(const RowBatch& batch) const = 0;
+  /// Gives the rows to `sink`. The batch is not empty, and has no targets. By default it gathers them into a buffer.
+  virtual void give(const RowBatch& batch, const io::Sink& sink) const;
   /// Ranges of the `rows`, as if those lay one after the other. None is empty. By default it gathers the rows that
   /// they touch.
   virtual void read(const io::Rows& rows, std::span<const io::Read> ranges) const;
@@ -89,6 +92,12 @@ struct Member {
   /// It says that it lacks one that is asked for by name with an `absent` member, which needs only its name and rows.
   enum class Presence : std::uint8_t { required, optional, absent };
   Presence presence = Presence::required;
+
+  /// The other files that its `source` reads. They count for its version.
+  std::vector<storage::Reader> files{};
+  /// Its rows may change while its files stay as they are, as those of a directory of chunks do.
+  bool has_unlisted_files = false;
+  std::string quantization{};  ///< For people: what its rows are decoded from, such as "Q4_K".
 };
 
 enum class Use {
@@ -111,6 +120,7 @@ struct TENON_API Location {
   /// ends early would shift the rows after it.
   bool must_be_whole = false;
   std::span<const std::string> members{};  ///< For a dataset, in place of `member`. Empty for all.
+  bool is_part = false;                    ///< It is one of several sources, whose rows follow each other.
 
   /// A component may leave out the members that are not wanted, if that saves work.
   [[nodiscard]] bool wants(std::string_view name) const;
@@ -152,6 +162,10 @@ class TENON_API Component : public tenon::Component {
   virtual std::vector<Member> members(const storage::Reader& file);
   /// For a component that needs more than the file. By default it calls `members`.
   virtual std::vector<Member> open(const Location& location);
+
+  /// For a format that a `TableWriter` can write, which is chosen by its `suffix:` key: the bytes before the rows of a
+  /// file that holds only this array. The member's name may be empty. By default it throws `Code::unsupported`.
+  [[nodiscard]] virtual std::string header_for(const Member& member) const;
 };
 
 /// For a file that is damaged or cannot be read.

@@ -15,6 +15,7 @@
 #include <tenon/table/buffer.hpp>
 #include <tenon/table/dtype.hpp>
 #include <tenon/table/id_buffer.hpp>
+#include <tenon/table/values.hpp>
 
 namespace tenon {
 
@@ -51,6 +52,18 @@ struct OpenOptions {
   std::optional<RawLayout> layout{};
   std::optional<Subset> subset{};
   std::string format{};  ///< The `table` component that is to open it, whatever its first bytes and its name.
+  /// The member that the rows are multiplied by, which makes them float32. It has one scale, one for each row, or one
+  /// for each block of rows and columns. With `*`, it matches one member, or one for each that `member` matches.
+  std::string scales{};
+  std::vector<std::uint64_t> scale_block{};  ///< A block's rows and columns, where the shapes leave that open.
+};
+
+enum class Pooling { sum, mean, max };
+
+struct PoolOptions {
+  Pooling mode = Pooling::sum;
+  std::optional<Values> weights{};  ///< For a sum: a factor for each id.
+  std::optional<DType> dtype{};     ///< Of the result, in place of `Table::pooled_dtype`.
 };
 
 struct MemberInfo {
@@ -66,7 +79,7 @@ struct MemberInfo {
   std::string record_type{};
 };
 
-/// The arrays in a source, in natural order. It reads only headers.
+/// The arrays in a source, in natural order. It reads only headers, or scans a format that has none.
 [[nodiscard]] TENON_API std::vector<MemberInfo> members(const Context& context, std::string_view source);
 [[nodiscard]] TENON_API std::vector<MemberInfo> members(const Context& context, const std::vector<std::string>& sources,
                                                         std::string_view format = {});
@@ -104,6 +117,10 @@ class TENON_API Table {
   /// the end that fill no window are left out.
   [[nodiscard]] Table windows(std::uint64_t size, std::uint64_t stride) const;
 
+  /// The same rows, converted as they are copied. It rounds as PyTorch does, and a gather of a value that does not fit
+  /// an integer type throws `Code::invalid_argument`. Keep it, as any table. It is not pinned because this one is.
+  [[nodiscard]] Table astype(const DType& dtype) const;
+
   /// Throws `Code::out_of_range` for the first id that is negative or not below `rows()`.
   void check(std::span<const std::int64_t> ids) const;
 
@@ -129,6 +146,16 @@ class TENON_API Table {
   void gather(const Ids& ids, const Buffer& out, void* stream = nullptr) const {
     gather_ids(ids, out, stream);
   }
+
+  /// As `gather`, but the one value `fill` stands for each null, and for all of the row of an id that is -1.
+  void gather_or(const IdBuffer& ids, const Values& fill, const Buffer& out, void* stream = nullptr) const;
+
+  /// Fills `out` with a row for each bag. Bag i has the ids from `offsets[i]` up to `offsets[i + 1]`, so there is one
+  /// offset more than there are bags. An empty bag gives zeros. The result does not depend on the number of threads.
+  void pool(std::span<const std::int64_t> ids, std::span<const std::int64_t> offsets, const Buffer& out,
+            const PoolOptions& options = {}) const;
+  /// What sums are made in: float64 for that type and for integers of 32 or 64 bits, and otherwise float32.
+  [[nodiscard]] DType pooled_dtype() const;
 
   /// From now on `device` reads the rows by itself, from host memory, and keeps the `hot` ones in its own. A local file
   /// is not copied. If the table does not fit or the driver refuses it, this throws, and the table works as before.

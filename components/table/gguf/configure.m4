@@ -1,0 +1,1 @@
+TENON_COMPONENT([table], [gguf])

@@ -1,0 +1,146 @@
+#include "frameworks/table/numbers/pool.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include <tenon/sdk/batch_checks.hpp>
+#include <tenon/sdk/converter.hpp>
+#include <tenon/sdk/copiers.hpp>
+#include <tenon/sdk/row_copy.hpp>
+#include <tenon/sdk/text.hpp>
+
+#include "frameworks/table/columns/array.hpp"
+
+namespace tenon::table {
+namespace {
+
+using op::Number;
+
+[[noreturn]] void refuse_argument(const std::string& cause) { throw Error(Code::invalid_argument, cause); }
+
+void check_offsets(std::span<const std::int64_t> offsets, std::size_t ids) {
+  if (offsets.empty() || offsets.front() != 0 || offsets.back() != static_cast<std::int64_t>(ids)) {
+    refuse_argument(fmt::format(
+        "the offsets must start at 0 and end at the number of ids, {}, so there is one more than there are bags", ids));
+  }
+  if (const auto fall = std::ranges::adjacent_find(offsets, std::greater()); fall != offsets.end()) {
+    refuse_argument(
+        fmt::format("the offsets fall from {} to {}, at position {}", fall[0], fall[1], fall - offsets.begin() + 1));
+  }
+}
+
+std::vector<double> weights_of(const Context& context, const PoolOptions& options, std::size_t ids) {
+  if (!options.weights) {
+    return {};
+  }
+  if (options.mode != Pooling::sum) {
+    refuse_argument("weights go only with the mode sum");
+  }
+  if (options.weights->size() != ids) {
+    refuse_argument(
+        fmt::format("there are {}, but {}", sdk::counted(ids, "id"), sdk::counted(options.weights->size(), "weight")));
+  }
+  std::vector<double> weights(ids);
+  (void)Converter(context, options.weights->dtype(), "float64")
+      .convert(options.weights->bytes().data(), reinterpret_cast<std::byte*>(weights.data()), ids);
+  return weights;
+}
+
+/// One thread adds up a bag's rows in their order, so the result does not depend on how the work is shared. A bag's
+/// first row clears its result, so rows that come again after a fault are not counted twice.
+struct Bags {
+  void operator()(std::size_t first, io::Sink::Rows rows, io::Sink::Scratch /*scratch*/) const {
+    auto next_bag = std::ranges::upper_bound(offsets, static_cast<std::int64_t>(first));
+    io::for_each_prefetching(rows, row_bytes, [&](std::size_t i) {
+      const auto position = static_cast<std::int64_t>(first + i);
+      while (*next_bag == position) {
+        ++next_bag;
+      }
+      std::byte* const result = result_of(static_cast<std::size_t>(next_bag - offsets.begin()) - 1);
+      if (position == next_bag[-1] && weights.empty()) {
+        std::memcpy(result, rows[i], row_bytes);
+      } else if (mode == Pooling::max) {
+        op->keep_larger(type, rows[i], result, width);
+      } else {
+        if (position == next_bag[-1]) {
+          std::memset(result, 0, row_bytes);
+        }
+        op->add(type, rows[i], weights.empty() ? 1 : weights[first + i], result, width);
+      }
+    });
+  }
+
+  template <class T>
+  void finish() const {
+    for (std::size_t bag = 0; bag + 1 < offsets.size(); ++bag) {
+      const std::int64_t count = offsets[bag + 1] - offsets[bag];
+      if (count == 0) {
+        std::memset(result_of(bag), 0, row_bytes);
+      } else if (mode == Pooling::mean) {
+        for (T& sum : std::span(reinterpret_cast<T*>(result_of(bag)), width)) {
+          sum /= static_cast<T>(count);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] std::byte* result_of(std::size_t bag) const { return results + bag * row_bytes; }
+
+  const op::Component* op;
+  Pooling mode;
+  Number type;
+  std::size_t width;
+  std::span<const std::int64_t> offsets;
+  std::span<const double> weights;
+  std::byte* results;
+  std::size_t row_bytes = width * op::size_of(type);
+};
+
+}  // namespace
+
+DType pooled_dtype(const DType& stored) {
+  const std::optional<Number> type = number_of(stored);
+  if (!type) {
+    refuse_argument(
+        fmt::format("rows of {} cannot be pooled: only integers and floats can", sdk::printable(stored.name())));
+  }
+  return *type == Number::float64 || (op::is_integer(*type) && stored.size() >= 4) ? "float64" : "float32";
+}
+
+void pool(const Context& context, const OpenMember& member, std::span<const std::int64_t> ids,
+          std::span<const std::int64_t> given_offsets, std::span<std::byte> out, const PoolOptions& options) {
+  const std::vector offsets(given_offsets.begin(), given_offsets.end());  // Another thread may change the caller's.
+  check_offsets(offsets, ids.size());
+  const std::vector<double> weights = weights_of(context, options, ids.size());
+  const DType usual = pooled_dtype(member.dtype());
+  const DType result = options.dtype.value_or(usual);
+  const DType sums = result.name() == "float64" ? result : usual;
+  const Converter to_result(context, sums, result);
+  const std::size_t width = member.row_bytes() / member.dtype().size();
+  const std::size_t count = offsets.size() - 1;
+  io::check_output(member.name(), width * result.size(), count, out.size());
+  const RowBatch batch(member.name(), member.rows(), width * sums.size(), ids);
+  if (out.empty()) {
+    return;
+  }
+  const bool is_in_place = sums == result && reinterpret_cast<std::uintptr_t>(out.data()) % sums.size() == 0;
+  const Memory results = is_in_place ? Memory(out) : Memory(count, batch.row_bytes());
+  const Bags bags{&context.select<op::Component>(),
+                  options.mode,
+                  sums.size() == 4 ? Number::float32 : Number::float64,
+                  width,
+                  offsets,
+                  weights,
+                  results.bytes().data()};
+  member.give_as(context, sums, batch, {std::cref(bags), &context.state<io::Copiers>(), batch.row_bytes(), 0, offsets});
+  sums.size() == 4 ? bags.finish<float>() : bags.finish<double>();
+  for (std::size_t bag = 0; !is_in_place && bag < count; ++bag) {
+    if (!to_result.convert(bags.result_of(bag), &out[bag * width * result.size()], width)) {
+      to_result.refuse(fmt::format("bag {}", bag), bags.result_of(bag), width);
+    }
+  }
+}
+
+}  // namespace tenon::table
