@@ -5,7 +5,7 @@ LAYERS = base $(addprefix frameworks/,trace accelerator io cache codec op storag
 AM_CPPFLAGS = $(patsubst %,-I$(srcdir)/%/include,$(LAYERS)) \
   $(FMT_CPPFLAGS) $(CLI11_CPPFLAGS) $(JSON_CPPFLAGS) $(HWLOC_CPPFLAGS) \
   $(LTDL_CPPFLAGS) $(OPENSSL_CPPFLAGS) -DOPENSSL_SUPPRESS_DEPRECATED $(GTEST_CPPFLAGS) $(SECCOMP_CPPFLAGS) \
-  $(FLATBUFFERS_CPPFLAGS) $(THRIFT_CPPFLAGS) $(ZLIB_CPPFLAGS) -isystem $(abs_builddir)/generated
+  $(FLATBUFFERS_CPPFLAGS) $(THRIFT_CPPFLAGS) $(ZLIB_CPPFLAGS) $(HIGHWAY_CPPFLAGS) -isystem $(abs_builddir)/generated
 CODE_FLAGS = $(WARNING_FLAGS) -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -pthread
 PRECOMPILED = generated/precompiled.hpp
 AM_CXXFLAGS = $(CODE_FLAGS) -include $(PRECOMPILED)

@@ -5,7 +5,7 @@ COMPONENT_LINK_FLAGS = $(SHARED_LINK_FLAGS) -module -avoid-version -rpath /unuse
   -Wl,--version-script=$(srcdir)/%D%/exports.map
 EXTRA_DIST += %D%/exports.map
 # Highway includes a source again for each instruction set, by the name that the compiler was given.
-HIGHWAY_FLAGS = $(HIGHWAY_CPPFLAGS) -iquote $(builddir)
+HIGHWAY_FLAGS = -iquote $(builddir)
 COMPONENT_FILES = $(patsubst dso/%.la,%.so,$(filter dso/%,$(noinst_LTLIBRARIES)))
 
 # Without the top of the tree in their include path, components see only the headers that are installed.

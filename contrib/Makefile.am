@@ -4,7 +4,7 @@ EXTRA_DIST += %D%/check_includes.py %D%/count_results.py %D%/fuzz %D%/gpu-bundle
 
 # make tidy/base/core.cpp
 TIDY_CPPFLAGS = $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) $(ROCM_CPPFLAGS) $(CURL_CPPFLAGS) \
-  $(PUGIXML_CPPFLAGS) $(UCX_CPPFLAGS) $(LIBZIP_CPPFLAGS) $(HDF5_CPPFLAGS) $(NVTX_CPPFLAGS) $(HIGHWAY_CPPFLAGS) \
+  $(PUGIXML_CPPFLAGS) $(UCX_CPPFLAGS) $(LIBZIP_CPPFLAGS) $(HDF5_CPPFLAGS) $(NVTX_CPPFLAGS) \
   $(addprefix -isystem ,$(shell mpicxx --showme:incdirs)) $(CPPFLAGS)
 TIDY_FLAGS = -std=c++20 $(TIDY_CPPFLAGS) $(WARNING_FLAGS) -Wno-sign-conversion -fno-caret-diagnostics
 TIDY = clang-tidy-22 --quiet $(abs_srcdir)/$(@:tidy/%=%) -- $(TIDY_FLAGS) -include-pch $<

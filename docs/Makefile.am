@@ -10,6 +10,7 @@ dist_manual_DATA = \
   %D%/components.md \
   %D%/concepts.md \
   %D%/configuring.md \
+  %D%/converting.md \
   %D%/counters.md \
   %D%/datasets.md \
   %D%/developing.md \
@@ -24,6 +25,7 @@ dist_manual_DATA = \
   %D%/installing.md \
   %D%/io.md \
   %D%/jobs.md \
+  %D%/keys.md \
   %D%/layers.md \
   %D%/open-mpi.md \
   %D%/parameters.md \
@@ -50,4 +52,5 @@ dist_manual_DATA = \
   %D%/tested.md \
   %D%/training.md \
   %D%/transport.md \
-  %D%/troubleshooting.md
+  %D%/troubleshooting.md \
+  %D%/writing.md

@@ -200,6 +200,6 @@ EXTRA_DIST += %D%/run-cluster %D%/large.test %D%/soak.test %D%/run-pytest %D%/rd
   %D%/run-python %D%/run-services %D%/testbed/hdfs-server %D%/testbed/s3-server \
   %D%/run-end-to-end %D%/run-on-gpu-doubles %D%/testbed/gpu-node.xml \
   %D%/testbed/two-gpu-node.xml %D%/testbed/sanitized-python.c %D%/support/watchdog \
-  %D%/guest/guest.c %D%/guest/misuse.c %D%/guest/objects.c %D%/guest/remote.c \
+  %D%/guest/embeddings.c %D%/guest/guest.c %D%/guest/misuse.c %D%/guest/objects.c %D%/guest/remote.c \
   %D%/guest/requests.c %D%/guest/require.h %D%/released/retired.txt \
   $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/%D%/*/*.py $(srcdir)/%D%/released/*/*))

@@ -1,6 +1,7 @@
 # They are built by the tests, against an installed tree.
 examplesdir = $(docdir)/examples
 dist_examples_DATA = %D%/background.py %D%/bfs.py %D%/dataset.py %D%/finetune.py %D%/fp8_embedding.py \
+  %D%/embeddings.cpp %D%/search.py \
   %D%/gather.c %D%/gather.cpp %D%/gather.py %D%/swift_storage.cpp %D%/graphsage.py \
   %D%/idx_format.cpp %D%/objects.cpp %D%/objects.py %D%/remote_memory.cpp %D%/serial_io.cpp \
   components/storage/log/log.cpp

@@ -83,6 +83,12 @@ def test_requests_from_c(tenon):
     run(tenon, build(tenon, CC, SOURCE / "guest/requests.c", "-std=c99"), tenon.save("t.npy", np.arange(5)))
 
 
+def test_embeddings_from_c_and_cpp(tenon):
+    run(tenon, build(tenon, CC, SOURCE / "guest/embeddings.c", "-std=c99"))
+    assert np.load(tenon.work / "t.npy").tolist() == [10, 20, 30]
+    assert run(tenon, build(tenon, CXX, SOURCE.parent / "contrib/examples/embeddings.cpp")).stdout == "1 2 0 0; 3 4\n"
+
+
 def test_objects_from_c(tenon):
     run(tenon, build(tenon, CC, SOURCE / "guest/objects.c", "-std=c99"))
     assert (tenon.work / "d/moved").read_bytes() == b"abXY\0Z"

@@ -5,6 +5,7 @@ FUZZ_TARGETS = %D%/target.hpp %D%/id_list.cpp %D%/manifest.cpp %D%/npy_header.cp
   components/table/megatron/token_type.cpp \
   %D%/torch_pickle.cpp components/table/torch/pickle.cpp components/table/torch/tensors.cpp \
   %D%/torch_stream.cpp components/table/torch/stream.cpp components/table/torch/members.cpp \
+  %D%/gguf_file.cpp $(GGUF_SOURCES) \
   %D%/lines_file.cpp components/table/lines/index.cpp \
   %D%/tar_file.cpp components/table/tar/entries.cpp components/table/tar/samples.cpp \
   utils/tenon/id_ambiguity.cpp utils/tenon/id_text.cpp
@@ -22,7 +23,8 @@ if BUILD_table_parquet
 FUZZ_TARGETS += %D%/parquet_file.cpp $(PARQUET_SOURCES)
 endif
 FUZZ_OBJECTS = $(lib_libtenon_base_la_OBJECTS) $(lib_libtenon_la_OBJECTS)
-FUZZ_LIBS = $(FUZZ_OBJECTS) $(lib_libtenon_base_la_LIBADD) $(lib_libtenon_la_LIBADD) $(THRIFT_LIBS) $(ZLIB_LIBS)
+FUZZ_LIBS = $(FUZZ_OBJECTS) $(lib_libtenon_base_la_LIBADD) $(lib_libtenon_la_LIBADD) $(THRIFT_LIBS) $(ZLIB_LIBS) \
+  $(HIGHWAY_LIBS)
 
 if HAVE_GTEST
 check_PROGRAMS += test/fuzz_tests

@@ -37,6 +37,21 @@ class Format final : public table::Component {
   std::vector<table::Member> open(const table::Location& location) override { return parser(location); }
 };
 
+/// No target looks at the numbers.
+class Zeros final : public op::Component {
+ public:
+  using Component::Component;
+  bool convert(op::Number /*from*/, const std::byte* /*numbers*/, op::Number to, std::byte* into,
+               std::size_t count) const override {
+    std::fill_n(into, count * op::size_of(to), std::byte{});
+    return true;
+  }
+  void scale(std::byte*, std::size_t, const float*, std::size_t) const override {}
+  void add(op::Number, const std::byte*, double, std::byte*, std::size_t) const override {}
+  void keep_larger(op::Number, const std::byte*, std::byte*, std::size_t) const override {}
+};
+
+TENON_LINKED_COMPONENT(zeros_component, Zeros, {.name = "zeros"});
 TENON_LINKED_COMPONENT(memory_component, Memory, {.name = "memory", .keys = "input"});
 TENON_LINKED_COMPONENT(format_component, Format, {.name = "format", .keys = "suffix:file"});
 
@@ -81,7 +96,7 @@ const Context& table_context() {
     const Application application{
         .installation = {.name = "fuzz"},
         .frameworks = {&codec::framework(), &op::framework(), &storage::framework(), &table::framework()},
-        .components = {memory_component, format_component}};
+        .components = {memory_component, format_component, zeros_component}};
     return Context(application, {{"mca_base_component_path", scratch.path()},
                                  {"storage_base_decoded_memory", "1m"},
                                  {"storage_base_parallel", "1"}});

@@ -20,6 +20,7 @@ struct Target {
 };
 
 [[gnu::weak]] Target arrow_file();  // It is built only with FlatBuffers.
+Target gguf_file();
 Target id_list();
 Target lines_file();
 Target manifest();
@@ -37,7 +38,8 @@ Target wire();
 
 inline std::vector<Target> targets() {
   std::vector all{id_list(),      manifest(), megatron_index(), npy_header(), param_file(), safetensors_header(),
-                  torch_pickle(), uri(),      wire(),           lines_file(), tar_file(),   torch_stream()};
+                  torch_pickle(), uri(),      wire(),           lines_file(), tar_file(),   torch_stream(),
+                  gguf_file()};
   for (const auto optional : {arrow_file, parquet_file, zarr_store}) {
     if (optional != nullptr) {
       all.push_back(optional());

@@ -5,10 +5,12 @@ import io
 import itertools
 import pickle
 import platform
+import re
 
 import gguf
 import numpy as np
 import pyarrow as pa
+import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 import torch
@@ -30,17 +32,21 @@ def context(request):
     """On each instruction set. Highway numbers the better ones lower."""
     disable = ctypes.CDLL("libhwy.so.1")._ZN3hwy14DisableTargetsEl
     disable(ctypes.c_int64(max(request.param - 1, 0)))
-    yield tenon.Context()
+    context = tenon.Context()
+    if request.param:
+        name = {1 << 9: "AVX2", 1 << 11: "SSE4", 1 << 12: "SSSE3"}.get(request.param, "(SCALAR|EMU128)")
+        assert re.search(name, context.selection("op").candidates[0].reason, re.IGNORECASE)
+    yield context
     disable(ctypes.c_int64(0))
+
+
+NUMBERS = itertools.count()
 
 
 def table_of(tensor, context=None):
     name = f"{next(NUMBERS)}.bin"
     tensor.contiguous().view(torch.uint8).numpy().tofile(name)
     return tenon.Table(name, context, dtype=str(tensor.dtype)[6:], row_shape=tensor.shape[1:], format="raw")
-
-
-NUMBERS = itertools.count()
 
 
 def converted(table, dtype):
@@ -70,7 +76,7 @@ def samples(name):
 def test_floats_round_as_in_pytorch(context, source):
     values = samples(source)
     for width in 3, 37:
-        rows = values[torch.arange(-len(values) % width + len(values)) % len(values)].reshape(-1, width)
+        rows = torch.cat([values, values[: -len(values) % width]]).reshape(-1, width)
         table = table_of(rows, context)
         for target in (getattr(torch, it) for it in FLOATS):
             require_same(converted(table, target), rows.to(target))
@@ -146,9 +152,10 @@ def test_each_part_has_its_own_scales():
 
 
 def test_fill_stands_for_nulls():
-    lists = [[1, 2], None, [3, None], [4, 5]]
-    pq.write_table(pa.table({"n": [7, None, 9, 1], "v": pa.array(lists, pa.list_(pa.int32()))}), "0.parquet")
-    numbers, vectors = (tenon.Table(["0.parquet"] * 2, member=it) for it in "nv")
+    lists = pa.array([[1, 2], None, [3, 0], [4, 5]], pa.list_(pa.int32()))
+    pq.write_table(pa.table({"n": [7, None, 9, 1], "v": lists}), "0.parquet")
+    feather.write_feather(pa.table({"v": pa.array([[1, 2], None, [3, None], [4, 5]], lists.type)}), "1.arrow")
+    numbers, vectors = tenon.Table(["0.parquet"] * 2, member="n"), tenon.Table(["0.parquet", "1.arrow"], member="v")
     assert numbers.gather([5, -1, 2], fill=-5).tolist() == [-5, -5, 9]
     assert vectors.gather([0, 1, 6, -1], fill=0).tolist() == [[1, 2], [0, 0], [3, 0], [0, 0]]
     got = vectors.gather([0, 1, -1, 6], dtype="float16", fill=np.nan)
@@ -230,8 +237,10 @@ def test_embedding_bag_is_called_as_pytorchs(context, mode, options):
     ours = tenon.torch.EmbeddingBag(table_of(weight, context), mode, **options)
     theirs = torch.nn.EmbeddingBag.from_pretrained(weight, mode=mode, **options)
     offsets = torch.tensor([0, 0, 7, 7, 8, 60])
-    for arguments in (ids, offsets), (ids.int(), offsets.int()), (ids.reshape(12, 5),):
+    for arguments in (ids, offsets), (ids.int(), offsets.int()):
         torch.testing.assert_close(ours(*arguments), theirs(*arguments))
+    # With include_last_offset, PyTorch 2.7 loses the last bag of an input that has two dimensions.
+    torch.testing.assert_close(ours(ids.reshape(12, 5)), theirs(ids, torch.arange(12 + theirs.include_last_offset) * 5))
     if mode == "sum":
         weights = [torch.linspace(-1, 1, 60, requires_grad=True) for _ in range(2)]
         torch.testing.assert_close(ours(ids, offsets, weights[0].detach()), theirs(ids, offsets, weights[1].detach()))

@@ -68,3 +68,17 @@ kind = ctypes.c_uint()
 answers = (ctypes.c_void_p * 1)(ctypes.addressof(kind))
 cuda.cuPointerGetAttributes(1, (ctypes.c_int * 1)(2), answers, ctypes.c_uint64(pinned.ctypes.data))
 assert kind.value == 1 and np.array_equal(pinned, expected), "the driver knows it as host memory"
+
+
+def on_host():
+    rows = np.empty_like(expected)
+    cuda.cudaMemcpy(ctypes.c_void_p(rows.ctypes.data), memory, size, 4)
+    return rows
+
+
+table.gather([-1, 2], interface(), fill=5)
+assert (on_host()[0] == 5).all() and np.array_equal(on_host()[1], expected[1])
+table.pool([7, 7, 2], [0, 2, 3], "mean", out=interface(stream=stream.value))
+assert np.array_equal(on_host(), expected)
+table.astype("float16").gather([2, 7], interface(), dtype="float32")
+assert np.array_equal(on_host(), expected[::-1].astype("float16"))

@@ -152,5 +152,11 @@ def test_the_other_examples(conda, path):
     assert conda(EXAMPLES / "dataset.py", PYTHONWARNINGS="ignore") == "(100, 3, 2) (3, 2, 2) True\nTrue\n"
 
 
+def test_a_corpus_is_embedded_through_a_kill_and_then_searched(conda):
+    require_component("parquet", "table")
+    assert conda(EXAMPLES / "search.py").splitlines() == ["rank 1 was killed, and 1500 rows are missing",
+                                                          "the best is doc-4321; absent: ['deleted']"]
+
+
 def test_a_training_script_of_0_2_0_still_runs(conda):
     assert conda(Path(__file__).parents[1] / "released/0.2.0/examples/training.py", PYTHONWARNINGS="ignore") == ""

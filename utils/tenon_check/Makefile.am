@@ -8,6 +8,7 @@ noinst_LTLIBRARIES += %D%/libsuites.la
   %D%/suites/cache.cpp \
   %D%/suites/codec.cpp \
   %D%/suites/io.cpp \
+  %D%/suites/op.cpp \
   %D%/suites/storage.cpp \
   %D%/suites/table.cpp \
   %D%/suites/trace.cpp \

@@ -48,6 +48,7 @@ Suite accelerator_suite();
 Suite cache_suite();
 Suite codec_suite();
 Suite io_suite();
+Suite op_suite();
 Suite storage_suite();
 Suite table_suite();
 Suite trace_suite();

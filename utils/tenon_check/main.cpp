@@ -6,6 +6,7 @@
 #include <tenon/cache/component.hpp>
 #include <tenon/codec/component.hpp>
 #include <tenon/io/component.hpp>
+#include <tenon/op/component.hpp>
 #include <tenon/storage/component.hpp>
 #include <tenon/table/component.hpp>
 #include <tenon/trace/component.hpp>
@@ -96,15 +97,17 @@ const Kind& kind_of(const Subject& subject) {
       {"cache", {loads<cache::Component>, cache_suite}},
       {"codec", {loads<codec::Component>, codec_suite}},
       {"io", {loads<io::Component>, io_suite}},
+      {"op", {loads<op::Component>, op_suite}},
       {"storage", {loads_for_uri, storage_suite, "a directory to write in or, if it only reads, an object"}},
       {"table", {loads<table::Component>, table_suite, "a sample of its format"}},
       {"trace", {loads<trace::Component>, trace_suite}},
       {"transport", {loads<transport::Component>, transport_suite}}};
   const auto found = kinds.find(subject.framework);
   if (found == kinds.end() || subject.name.empty()) {
-    throw Error(Code::invalid_argument,
-                "name a component as FRAMEWORK/COMPONENT, of accelerator, cache, codec, io, storage, table, trace or "
-                "transport");
+    throw Error(
+        Code::invalid_argument,
+        "name a component as FRAMEWORK/COMPONENT, of accelerator, cache, codec, io, op, storage, table, trace or "
+        "transport");
   }
   if (const std::string_view needed = found->second.uri; needed.empty() != subject.uri.empty()) {
     throw Error(Code::invalid_argument, needed.empty() ? "--uri is for storage and table components"

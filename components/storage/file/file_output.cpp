@@ -28,6 +28,7 @@ constexpr std::string_view component = "storage/file";
 constexpr int max_symbolic_links = 40;
 constexpr std::size_t least_write = 256U << 10U;
 constexpr std::size_t write_behind = 8U << 20U;
+constexpr std::size_t cached_end = 256U << 20U;  // What lies before it is on the disk, and so can be dropped at once.
 
 std::string proc_path(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
@@ -58,6 +59,7 @@ FileOutput::Place::~Place() {
 FileOutput::FileOutput(const Context& context, const std::string& path, const WriteOptions& options)
     : path_(path),
       replace_(options.replace),
+      stays_cached_(options.stays_cached),
       mode_(options.mode),
       fd_(begin(options)),
       file_(context, fd_.get(), path) {}
@@ -134,6 +136,9 @@ void FileOutput::store(std::span<const std::byte> bytes) {
     // The disk works while more is written, so that the commit has little left to wait for. Errors show there.
     if (size_ % write_behind == 0) {
       sync_file_range(fd_.get(), static_cast<off_t>(size_ - write_behind), write_behind, SYNC_FILE_RANGE_WRITE);
+      if (!stays_cached_ && size_ > cached_end) {
+        posix_fadvise(fd_.get(), 0, static_cast<off_t>(size_ - cached_end), POSIX_FADV_DONTNEED);
+      }
     }
   }
 }

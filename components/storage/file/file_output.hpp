@@ -46,6 +46,7 @@ class FileOutput final : public Output {
 
   std::string path_;
   bool replace_;
+  bool stays_cached_;
   std::optional<unsigned> mode_;
   Place place_;
   std::optional<struct stat> replaced_;

@@ -15,6 +15,10 @@ void require_within(const Tensor& tensor, std::uint64_t storage_bytes) {
 }
 
 void place(Tensor& tensor, const storage::Reader& file, std::uint64_t offset) {
+  if (tensor.member.shape.empty()) {  // It may be a scale.
+    tensor.member.segments = {{file, offset + tensor.offset}};
+    return;
+  }
   auto layout = strided_layout(file.chunk(), offset + tensor.offset, tensor.member, tensor.strides);
   if (layout->plain().empty()) {
     tensor.member.layout = std::move(layout);
@@ -29,7 +33,7 @@ std::vector<Member> members_of(const pickle::Pickle& pickled, const Location& lo
   std::vector<Member> members;
   for (Tensor& tensor : find_tensors(pickled)) {
     if (location.wants(tensor.member.name)) {
-      if (tensor.member.problem.empty() && !tensor.member.shape.empty()) {
+      if (tensor.member.problem.empty()) {
         place_rows(tensor);
       }
       members.push_back(std::move(tensor.member));

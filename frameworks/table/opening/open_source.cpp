@@ -58,7 +58,12 @@ void open_members(Component& component, const Location& location, OpenSource& op
 
 void keep_chosen(const Location& location, const Asked& options, OpenSource& opened) {
   for (Member& member : opened.members) {
-    member.shape.resize(options.takes_scalars && member.shape.empty() ? 1 : member.shape.size(), 1);
+    if (options.takes_scalars && member.shape.empty()) {
+      member.shape = {1};
+      if (member.segments.empty() && member.problem.empty()) {
+        member.problem = "it has no dimensions; save it as an array of one number";
+      }
+    }
   }
   if (location.use != Use::listing) {
     opened.members =

@@ -184,7 +184,9 @@ class TableWriter::Session {
   }
 
   void publish(std::span<const Run> runs, std::span<const std::byte> fill) const {
-    storage::Writer writer(context_, uri_, {.expected_size = header_.size() + table_.shape.front() * row_bytes_});
+    // The runs already fill the page cache with the table once.
+    storage::Writer writer(
+        context_, uri_, {.expected_size = header_.size() + table_.shape.front() * row_bytes_, .stays_cached = false});
     writer.write(std::as_bytes(std::span(header_)));
     std::vector<std::byte> filled(fill.empty() ? 0 : ((256U << 10U) / fill.size() + 1) * fill.size());
     table::repeat(fill, filled);

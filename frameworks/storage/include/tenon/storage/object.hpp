@@ -85,6 +85,7 @@ struct WriteOptions {
   std::optional<unsigned> mode{};   ///< Permission bits for a local file, in place of the usual or inherited ones.
   /// The most that a new file allows, locally or in HDFS, before the umask. One that is replaced keeps its own.
   std::optional<unsigned> creation_mode{};
+  bool stays_cached = true;  ///< If false, only the end of a large local file stays in the page cache.
 };
 
 /// Appends to a new object. Missing parent directories are created. The cause of a failed write may come from a later
