@@ -6,6 +6,7 @@ import argparse
 import importlib
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,13 @@ KEYS = 1_000_000
 
 
 def per_batch(take: Callable[[Any], Any], check: Callable[[Any], Any], rows: int, count: int) -> Contestant:
-    """The mean of 30 batches of new ids. The last is compared with what `check` gives."""
+    """The mean of 100 batches of new ids, after as many that are not timed. The last is compared with what `check` gives."""
 
     def run(number: int) -> float:
-        batches = np.random.default_rng(number).integers(0, rows, (30, count))
+        warm_ups, batches = np.random.default_rng(number).integers(0, rows, (2, 100, count))
+        time.sleep(0.3)  # Until the other side's threads have stopped spinning.
+        for ids in warm_ups:
+            take(ids)
         elapsed = milliseconds(lambda: [take(it).shape for it in batches])
         if not np.allclose(take(batches[-1]), check(batches[-1]), rtol=1e-4, atol=1e-4):
             raise SystemExit("wrong rows")

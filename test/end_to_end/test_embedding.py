@@ -86,7 +86,7 @@ def test_requests_from_c(tenon):
 def test_embeddings_from_c_and_cpp(tenon):
     run(tenon, build(tenon, CC, SOURCE / "guest/embeddings.c", "-std=c99"))
     assert np.load(tenon.work / "t.npy").tolist() == [10, 20, 30]
-    assert run(tenon, build(tenon, CXX, SOURCE.parent / "contrib/examples/embeddings.cpp")).stdout == "1 2 0 0; 3 4\n"
+    assert run(tenon, build(tenon, CXX, EXAMPLES / "embeddings.cpp")).stdout == "1 2 0 0; 3 4\n"
 
 
 def test_objects_from_c(tenon):

@@ -47,8 +47,8 @@ class Zeros final : public op::Component {
     return true;
   }
   void scale(std::byte*, std::size_t, const float*, std::size_t) const override {}
-  void add(op::Number, const std::byte*, double, std::byte*, std::size_t) const override {}
-  void keep_larger(op::Number, const std::byte*, std::byte*, std::size_t) const override {}
+  void add(const op::Bag& /*bag*/, std::byte* /*sums*/) const override {}
+  void keep_larger(const op::Bag& /*bag*/, std::byte* /*maxima*/) const override {}
 };
 
 TENON_LINKED_COMPONENT(zeros_component, Zeros, {.name = "zeros"});

@@ -233,7 +233,7 @@ def test_a_split_gguf_model_opens_by_any_of_its_files(tmp_path):
 @pytest.mark.parametrize("mode", ["sum", "mean", "max"])
 @pytest.mark.parametrize("options", [{}, {"padding_idx": 3}, {"include_last_offset": True}])
 def test_embedding_bag_is_called_as_pytorchs(context, mode, options):
-    weight, ids = torch.randn(9, 37), torch.randint(9, (60,))
+    weight, ids = torch.randn(9, 101), torch.randint(9, (60,))
     ours = tenon.torch.EmbeddingBag(table_of(weight, context), mode, **options)
     theirs = torch.nn.EmbeddingBag.from_pretrained(weight, mode=mode, **options)
     offsets = torch.tensor([0, 0, 7, 7, 8, 60])

@@ -23,8 +23,8 @@ def test_writers_of_one_job_fill_one_table(store, name):
         with writer() as out:
             out[ids] = ROWS[ids]
 
-    for rank in range(2):
-        in_child(lambda: write(order[rank::3]))  # noqa: B023
+    with in_child(write, order[0::3]), in_child(write, order[1::3]):
+        pass
     last = writer()
     assert np.array_equal(ids := last.missing(), np.sort(order[2::3]))
     last[ids] = ROWS[ids]

@@ -24,13 +24,8 @@ class Highway final : public Component {
     kernels_.scale(numbers, count, factors, block);
   }
 
-  void add(Number type, const std::byte* row, double weight, std::byte* sums, std::size_t count) const override {
-    pooling(type).add(row, weight, sums, count);
-  }
-
-  void keep_larger(Number type, const std::byte* row, std::byte* maxima, std::size_t count) const override {
-    pooling(type).keep_larger(row, maxima, count);
-  }
+  void add(const Bag& bag, std::byte* sums) const override { pooling(bag.type).add(bag, sums); }
+  void keep_larger(const Bag& bag, std::byte* maxima) const override { pooling(bag.type).keep_larger(bag, maxima); }
 
  private:
   [[nodiscard]] const Kernels::Pooling& pooling(Number type) const {

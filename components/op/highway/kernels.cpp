@@ -34,23 +34,63 @@ void scale(std::byte* numbers, std::size_t count, const float* factors, std::siz
   }
 }
 
+/// Makes each number of `result` `join(tag, kept, next, row)` with that of each row in turn. Four vectors at a time
+/// stay in registers throughout the bag.
+template <class T, class Join>
+HWY_INLINE void pool(const Bag& bag, std::byte* result, Join join) {
+  constexpr std::size_t rows_ahead = 32;
+  constexpr std::size_t per_line = 64 / sizeof(T);
+  const hn::ScalableTag<T> tag;
+  const std::size_t lanes = hn::Lanes(tag);
+  const auto* const rows = reinterpret_cast<const T* const*>(bag.rows.data());
+  const auto prefetch = [rows, last = bag.rows.size() - 1](std::size_t row, std::size_t first, std::size_t count)
+                            __attribute__((always_inline)) {
+                              const T* const start = rows[std::min(row + rows_ahead, last)] + first;
+                              for (std::size_t i = 0; i < count; i += per_line) {
+                                __builtin_prefetch(start + i);
+                              }
+                              __builtin_prefetch(start + count - 1);
+                            };
+  auto* const to = reinterpret_cast<T*>(result);
+  std::size_t first = 0;
+  for (; first + 4 * lanes <= bag.width; first += 4 * lanes) {
+    auto a = hn::LoadU(tag, to + first);
+    auto b = hn::LoadU(tag, to + first + lanes);
+    auto c = hn::LoadU(tag, to + first + 2 * lanes);
+    auto d = hn::LoadU(tag, to + first + 3 * lanes);
+    for (std::size_t row = 0; row < bag.count; ++row) {
+      prefetch(row, first, 4 * lanes);
+      const T* const from = rows[row] + first;
+      a = join(tag, a, hn::LoadU(tag, from), row);
+      b = join(tag, b, hn::LoadU(tag, from + lanes), row);
+      c = join(tag, c, hn::LoadU(tag, from + 2 * lanes), row);
+      d = join(tag, d, hn::LoadU(tag, from + 3 * lanes), row);
+    }
+    hn::StoreU(a, tag, to + first);
+    hn::StoreU(b, tag, to + first + lanes);
+    hn::StoreU(c, tag, to + first + 2 * lanes);
+    hn::StoreU(d, tag, to + first + 3 * lanes);
+  }
+  for (std::size_t row = 0; first < bag.width && row < bag.count; ++row) {
+    prefetch(row, first, bag.width - first);
+    for_each_vector<T>(
+        bag.width - first, [=, from = rows[row] + first, rest = to + first](auto some, std::size_t i) HWY_ATTR {
+          hn::StoreU(join(some, hn::LoadU(some, rest + i), hn::LoadU(some, from + i), row), some, rest + i);
+        });
+  }
+}
+
 template <class T>
-void add(const std::byte* row, double weight, std::byte* sums, std::size_t count) {
-  const auto* const from = reinterpret_cast<const T*>(row);
-  auto* const to = reinterpret_cast<T*>(sums);
-  for_each_vector<T>(count, [=, factor = static_cast<T>(weight)](auto tag, std::size_t i) HWY_ATTR {
-    hn::StoreU(hn::MulAdd(hn::LoadU(tag, from + i), hn::Set(tag, factor), hn::LoadU(tag, to + i)), tag, to + i);
+void add(const Bag& bag, std::byte* sums) {
+  pool<T>(bag, sums, [weights = bag.weights](auto tag, auto sum, auto next, std::size_t row) HWY_ATTR {
+    return hn::MulAdd(next, hn::Set(tag, weights == nullptr ? 1 : static_cast<T>(weights[row])), sum);
   });
 }
 
 template <class T>
-void keep_larger(const std::byte* row, std::byte* maxima, std::size_t count) {
-  const auto* const from = reinterpret_cast<const T*>(row);
-  auto* const to = reinterpret_cast<T*>(maxima);
-  for_each_vector<T>(count, [=](auto tag, std::size_t i) HWY_ATTR {
-    const auto next = hn::LoadU(tag, from + i);
-    const auto kept = hn::LoadU(tag, to + i);
-    hn::StoreU(hn::IfThenElse(hn::Or(hn::Gt(next, kept), hn::IsNaN(next)), next, kept), tag, to + i);
+void keep_larger(const Bag& bag, std::byte* maxima) {
+  pool<T>(bag, maxima, [](auto /*tag*/, auto kept, auto next, std::size_t /*row*/) HWY_ATTR {
+    return hn::IfThenElse(hn::Or(hn::Gt(next, kept), hn::IsNaN(next)), next, kept);
   });
 }
 

@@ -9,8 +9,8 @@ namespace tenon::op::highway {
 struct Kernels {
   using Convert = bool (*)(const std::byte* numbers, std::byte* into, std::size_t count);
   struct Pooling {
-    void (*add)(const std::byte* row, double weight, std::byte* sums, std::size_t count);
-    void (*keep_larger)(const std::byte* row, std::byte* maxima, std::size_t count);
+    void (*add)(const Bag& bag, std::byte* sums);
+    void (*keep_larger)(const Bag& bag, std::byte* maxima);
   };
 
   /// Null for two types that have a third between them.

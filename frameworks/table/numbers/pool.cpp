@@ -52,24 +52,23 @@ std::vector<double> weights_of(const Context& context, const PoolOptions& option
 /// first row clears its result, so rows that come again after a fault are not counted twice.
 struct Bags {
   void operator()(std::size_t first, io::Sink::Rows rows, io::Sink::Scratch /*scratch*/) const {
-    auto next_bag = std::ranges::upper_bound(offsets, static_cast<std::int64_t>(first));
-    io::for_each_prefetching(rows, row_bytes, [&](std::size_t i) {
-      const auto position = static_cast<std::int64_t>(first + i);
-      while (*next_bag == position) {
+    for (const std::byte* const row : rows.first(std::min<std::size_t>(rows.size(), 32))) {
+      io::prefetch_row(row, std::min(row_bytes, 4 * io::cache_line));
+    }
+    for (auto next_bag = std::ranges::upper_bound(offsets, static_cast<std::int64_t>(first)); !rows.empty();) {
+      while (*next_bag == static_cast<std::int64_t>(first)) {
         ++next_bag;
       }
       std::byte* const result = result_of(static_cast<std::size_t>(next_bag - offsets.begin()) - 1);
-      if (position == next_bag[-1] && weights.empty()) {
-        std::memcpy(result, rows[i], row_bytes);
-      } else if (mode == Pooling::max) {
-        op->keep_larger(type, rows[i], result, width);
-      } else {
-        if (position == next_bag[-1]) {
-          std::memset(result, 0, row_bytes);
-        }
-        op->add(type, rows[i], weights.empty() ? 1 : weights[first + i], result, width);
+      if (next_bag[-1] == static_cast<std::int64_t>(first)) {
+        mode == Pooling::max ? std::memcpy(result, rows.front(), row_bytes) : std::memset(result, 0, row_bytes);
       }
-    });
+      const op::Bag bag{type, width, rows, std::min(static_cast<std::size_t>(*next_bag) - first, rows.size()),
+                        weights.empty() ? nullptr : &weights[first]};
+      mode == Pooling::max ? op->keep_larger(bag, result) : op->add(bag, result);
+      first += bag.count;
+      rows = rows.subspan(bag.count);
+    }
   }
 
   template <class T>

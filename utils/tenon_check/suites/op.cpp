@@ -66,8 +66,11 @@ void pools_in(const op::Component& component, Number type) {
   std::iota(row.begin(), row.end(), 0);
   std::vector<T> sums(row.size() + 1, 10);
   std::vector<T> maxima = sums;
-  component.add(type, bytes_of(row), 0.5, bytes_of(sums), row.size());
-  component.keep_larger(type, bytes_of(row), bytes_of(maxima), row.size());
+  const std::array<const std::byte*, 3> rows{bytes_of(row), bytes_of(row),
+                                             bytes_of(sums)};  // The last is a later bag's.
+  const std::array weights{2.0, -1.5};
+  component.add({type, row.size(), rows, 2, weights.data()}, bytes_of(sums));
+  component.keep_larger({type, row.size(), rows, 2}, bytes_of(maxima));
   row.push_back(0);  // Nothing is written past the end.
   for (std::size_t i = 0; i < row.size(); ++i) {
     require(sums[i] == 10 + row[i] / 2 && maxima[i] == std::max<T>(row[i], 10), "a sum or a maximum is wrong");

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include <tenon/base/component.hpp>
@@ -44,8 +45,17 @@ constexpr std::size_t size_of(Number type) {
   return sizes[static_cast<std::size_t>(type)];
 }
 
-/// Any number of threads call it at once, for each row. Numbers need not be aligned, and inputs lie apart from outputs.
-/// An input may be a mapped file that is cut short. The call is then left by a jump, so it must own nothing.
+/// Rows that are pooled into one.
+struct Bag {
+  Number type;                             ///< float32 or float64, for the rows and the result.
+  std::size_t width;                       ///< How many numbers each has.
+  std::span<const std::byte* const> rows;  ///< Its own, and then those of later bags, which are worth prefetching.
+  std::size_t count;                       ///< How many are its own.
+  const double* weights = nullptr;         ///< For a sum: null, or one for each of its rows.
+};
+
+/// Any number of threads call it at once, for each row or bag. Numbers need not be aligned, and inputs lie apart from
+/// outputs. An input may be a mapped file that is cut short. The call is then left by a jump, so it must own nothing.
 class TENON_API Component : public tenon::Component {
  public:
   static constexpr std::string_view framework_name = "op";
@@ -62,10 +72,10 @@ class TENON_API Component : public tenon::Component {
   /// Multiplies each `block` of the `count` float32 at `numbers` by the next of `factors`. The last block may be short.
   virtual void scale(std::byte* numbers, std::size_t count, const float* factors, std::size_t block) const = 0;
 
-  /// Adds `weight` times each number of `row` to its place in `sums`. `type` is float32 or float64, for both.
-  virtual void add(Number type, const std::byte* row, double weight, std::byte* sums, std::size_t count) const = 0;
-  /// Likewise, but it keeps the larger of the two, or a NaN.
-  virtual void keep_larger(Number type, const std::byte* row, std::byte* maxima, std::size_t count) const = 0;
+  /// Adds the bag's rows to `sums`, one after the other.
+  virtual void add(const Bag& bag, std::byte* sums) const = 0;
+  /// Likewise, but it keeps the larger number in each place, or a NaN.
+  virtual void keep_larger(const Bag& bag, std::byte* maxima) const = 0;
 };
 
 TENON_API const Framework& framework();
