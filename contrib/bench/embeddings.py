@@ -22,7 +22,7 @@ KEYS = 1_000_000
 
 
 def per_batch(take: Callable[[Any], Any], check: Callable[[Any], Any], rows: int, count: int) -> Contestant:
-    """The mean of 100 batches of new ids, after as many that are not timed. The last is compared with what `check` gives."""
+    """The mean of 100 batches of new ids, after as many that are not timed. `check` gives the right result."""
 
     def run(number: int) -> float:
         warm_ups, batches = np.random.default_rng(number).integers(0, rows, (2, 100, count))
@@ -70,7 +70,8 @@ def quantized(name: str, directory: Path, kind: str, gib: float) -> Contest:
     table, mapped = tenon.Table(path), gguf.GGUFReader(path).tensors[0].data
     takes: dict[str, Callable[[Any], Any]] = {
         "tenon": table.gather, "gguf-py": lambda ids: gguf.quants.dequantize(mapped[ids], number)}
-    return Contest(name, {who: per_batch(it, takes["gguf-py"], rows, 1024) for who, it in takes.items()}, {"gguf-py": 5})
+    contestants = {who: per_batch(it, takes["gguf-py"], rows, 1024) for who, it in takes.items()}
+    return Contest(name, contestants, {"gguf-py": 5})
 
 
 def bags(name: str, directory: Path, caller: str, gib: float) -> Contest:
@@ -84,8 +85,8 @@ def bags(name: str, directory: Path, caller: str, gib: float) -> Contest:
 
     takes: dict[str, Callable[[Any], Any]] = {
         "pool": lambda ids: table.pool(ids, offsets), "module": lambda ids: module(torch.from_numpy(ids), starts)}
-    contestants = {who: per_batch(it, peer, len(table), offsets[-1]) for who, it in [("tenon", takes[caller]), ("embedding_bag", peer)]}
-    return Contest(name, contestants, {"embedding_bag": 0.9})
+    ours, theirs = (per_batch(it, peer, len(table), offsets[-1]) for it in (takes[caller], peer))
+    return Contest(name, {"tenon": ours, "embedding_bag": theirs}, {"embedding_bag": 0.9})
 
 
 def index(name: str, directory: Path, case: str, _gib: float) -> Contest:
@@ -96,8 +97,8 @@ def index(name: str, directory: Path, case: str, _gib: float) -> Contest:
     def keys_of(some: Any) -> list[Any]:
         return [f"doc-{it:x}" if kind == "text" else it for it in some.tolist()]
 
-    keys = keys_of(numbers)
-    importlib.import_module("pyarrow.parquet").write_table(importlib.import_module("pyarrow").table({"key": keys}), path)
+    keys, arrow = keys_of(numbers), importlib.import_module("pyarrow")
+    importlib.import_module("pyarrow.parquet").write_table(arrow.table({"key": keys}), path)
     context = tenon.Context({"cache_disk_dir": str(directory / "cache")})
     kept, known = tenon.Index(path, context), dict(zip(keys, range(KEYS)))
 
@@ -120,10 +121,11 @@ def index(name: str, directory: Path, case: str, _gib: float) -> Contest:
         return run
 
     if step == "find":
-        return Contest(name, {"tenon": finding(kept.find), "dict": finding(lambda it: list(map(known.get, it)))}, {"dict": 1})
+        ours, theirs = finding(kept.find), finding(lambda it: list(map(known.get, it)))
+        return Contest(name, {"tenon": ours, "dict": theirs}, {"dict": 1})
     context = context if step == "open" else tenon.Context({"cache_base_size": 0})
-    contestants = {"tenon": making(lambda: tenon.Index(path, context)), "dict": making(lambda: dict(zip(keys, range(KEYS))))}
-    return Contest(name, contestants, {"dict": 20} if step == "open" else {})
+    ours, theirs = making(lambda: tenon.Index(path, context)), making(lambda: dict(zip(keys, range(KEYS))))
+    return Contest(name, {"tenon": ours, "dict": theirs}, {"dict": 20} if step == "open" else {})
 
 
 def write(name: str, directory: Path, kind: str, gib: float) -> Contest:

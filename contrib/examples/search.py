@@ -39,8 +39,8 @@ def run_rank(uri: str, rank: int, dies: bool) -> None:
     missing = out.missing()
     own = missing[missing % RANKS == rank]
     for first in range(0, len(own), BATCH):
-        batch = corpus.gather(ids := own[first : first + BATCH])
-        out[ids] = embed(words, batch.values, batch.offsets)
+        offsets, tokens = corpus.gather(ids := own[first : first + BATCH])
+        out[ids] = embed(words, tokens, offsets)
         if dies and first == BATCH:
             os.kill(os.getpid(), signal.SIGKILL)
         out.flush()

@@ -26,8 +26,9 @@ void check_ids(std::string_view source, std::uint64_t row_count, std::span<const
   if (bad != ids.end()) {
     throw Error(
         Code::out_of_range,
-        fmt::format("{}: id {} (position {} of the batch) is outside {}", printable(source), *bad, bad - ids.begin(),
-                    row_count == 0 ? "the table, which has no rows" : fmt::format("0..{}", row_count - 1)));
+        fmt::format("{}: id {} (position {} of the batch) is outside {}{}", printable(source), *bad, bad - ids.begin(),
+                    row_count == 0 ? "the table, which has no rows" : fmt::format("0..{}", row_count - 1),
+                    *bad == -1 ? "; where -1 means absent, gather with a fill value" : ""));
   }
 }
 

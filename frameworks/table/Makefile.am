@@ -42,6 +42,7 @@ lib_libtenon_la_SOURCES += \
   %D%/epochs/sampler.cpp %D%/epochs/sampler.hpp \
   %D%/index/hash_table.cpp %D%/index/hash_table.hpp \
   %D%/index/index.cpp \
+  %D%/index/key_version.cpp %D%/index/key_version.hpp \
   %D%/index/keys.cpp %D%/index/keys.hpp \
   %D%/index/mapped_index.cpp %D%/index/mapped_index.hpp \
   %D%/npy/fortran_order.cpp \

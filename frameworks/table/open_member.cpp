@@ -58,7 +58,6 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
       row_bytes_(row_bytes_of(member_)) {
   if (is_only_column(member_)) {
     naming(name_, [&] { place_column(context, member_, numbering); });
-    may_have_nulls_ = true;
     is_sparse_ = member_.ragged && numbering == Numbering::sparse;
   }
   if (member_.column) {
@@ -68,6 +67,7 @@ OpenMember::OpenMember(const Context& context, OpenSource opened, const OpenOpti
     member_.source = stored_ = std::make_shared<StoredRows>(context, layout_of(member_));
   }
   member_.segments.clear();
+  may_have_nulls_ = !stored_;
   cached_ = with_cache(context, member_.source, shape_of_rows(), !files_.empty());
   whole_ = member_.source;
   note_slow_choices(context);

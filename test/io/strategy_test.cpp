@@ -9,8 +9,8 @@
 #include <thread>
 
 #include <tenon/io/executor.hpp>
-#include <tenon/sdk/copiers.hpp>
 #include <tenon/io/file.hpp>
+#include <tenon/sdk/copiers.hpp>
 #include <tenon/sdk/descriptor.hpp>
 #include <tenon/sdk/limits.hpp>
 #include <tenon/sdk/mapping.hpp>
@@ -141,7 +141,9 @@ TEST_F(ColdFile, AFileThatIsCutShortUnderASinkIsAnError) {
       }
     }
   };
-  EXPECT_THROW(executor.gather(RowBatch(path, rows.count, rows.bytes, ids), {take, &alone.state<io::Copiers>(), rows.bytes, 0, groups}), Error);
+  EXPECT_THROW(executor.gather(RowBatch(path, rows.count, rows.bytes, ids),
+                               {take, &alone.state<io::Copiers>(), rows.bytes, 0, groups}),
+               Error);
   EXPECT_EQ(count, 3) << "rows that cannot be read do not reach the sink";
 }
 

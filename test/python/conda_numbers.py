@@ -9,6 +9,8 @@ import re
 
 import gguf
 import numpy as np
+import pandas
+import polars
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
@@ -113,8 +115,10 @@ def test_floats_are_cut_toward_zero(context, target):
     assert table_of(torch.tensor([[2.75] * 40]).bfloat16(), context).gather(0, dtype=target).tolist() == [2] * 40
 
 
-@pytest.mark.parametrize("shape, block", [((), (300, 400)), ((1,), (300, 400)), ((300,), (1, 400)), ((300, 1), (1, 400)),
-                                          ((300, 25), (1, 16)), ((1, 400), (300, 1)), ((5, 7), (64, 64))])
+@pytest.mark.parametrize("shape, block", [
+    ((), (300, 400)), ((1,), (300, 400)), ((300,), (1, 400)), ((300, 1), (1, 400)), ((300, 25), (1, 16)),
+    ((1, 400), (300, 1)), ((5, 7), (64, 64)),
+])
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.int8])
 def test_scales_go_by_their_shape(shape, block, dtype):
     stored, scales = (torch.randn(300, 400) * 20).to(dtype), torch.rand(shape).bfloat16()
@@ -122,14 +126,16 @@ def test_scales_go_by_their_shape(shape, block, dtype):
     factors = scales.float().reshape(-(-300 // block[0]), -1).repeat_interleave(block[0], 0)
     expected = stored.float() * factors.repeat_interleave(block[1], 1)[:300, :400]
     table = tenon.Table("m.safetensors", member="w", scales="s", scale_block=block if shape == (5, 7) else None)
-    assert table.dtype == np.float32 and np.array_equal(table[IDS], expected[IDS]) and np.array_equal(table[:], expected)
+    assert table.dtype == np.float32 and np.array_equal(table[IDS], expected[IDS])
+    assert np.array_equal(table[:], expected)
     assert np.array_equal(pickle.loads(pickle.dumps(table)).gather(IDS, dtype="float16"), expected[IDS].half())
     assert np.allclose(table.pool(IDS, [0, 200, 500])[0], expected[IDS[:200]].sum(0), atol=1e-2)
 
 
 def test_blocks_of_128_are_found_or_asked_about():
     save_file({"w": torch.ones(1000, 256), "s": torch.arange(16.0).reshape(8, 2), "v": torch.ones(300, 200),
-               "t": torch.arange(6.0).reshape(3, 2), "odd": torch.ones(7), "whole": torch.ones(1000).byte()}, "m.safetensors")
+               "t": torch.arange(6.0).reshape(3, 2), "odd": torch.ones(7), "whole": torch.ones(1000).byte()},
+              "m.safetensors")
     assert tenon.Table("m.safetensors", member="w", scales="s")[[127, 128]][:, 0].tolist() == [0, 2]
     with pytest.raises(tenon.InvalidArgumentError, match="100 or of 128; give scale_block"):
         tenon.Table("m.safetensors", member="v", scales="t")
@@ -137,6 +143,18 @@ def test_blocks_of_128_are_found_or_asked_about():
     for scales, cause in ("odd", "one for each row"), ("whole", "must be floats"), ("absent", "no member 'absent'"):
         with pytest.raises(tenon.InvalidArgumentError, match=cause):
             tenon.Table("m.safetensors", member="w", scales=scales)
+
+
+@pytest.mark.parametrize("shape", [(3, 2, 4), (3, 1, 512), (1, 256, 1), (3,), (3, 1)])
+def test_the_scales_of_experts_go_axis_by_axis(shape):
+    scales = torch.rand(shape)
+    save_file({"w": torch.ones(3, 256, 512), "s": scales, "flat": torch.ones(3, 8)}, "m.safetensors")
+    expected = scales.reshape(*shape, *[1] * (3 - len(shape)))
+    for axis, length in enumerate((3, 256, 512)):
+        expected = expected.repeat_interleave(length // expected.shape[axis], axis)
+    assert np.array_equal(tenon.Table("m.safetensors", member="w", scales="s")[:], expected)
+    with pytest.raises(tenon.InvalidArgumentError, match="along every axis"):
+        tenon.Table("m.safetensors", member="w", scales="flat")
 
 
 def test_each_part_has_its_own_scales():
@@ -153,13 +171,17 @@ def test_each_part_has_its_own_scales():
 
 def test_fill_stands_for_nulls():
     lists = pa.array([[1, 2], None, [3, 0], [4, 5]], pa.list_(pa.int32()))
-    pq.write_table(pa.table({"n": [7, None, 9, 1], "v": lists}), "0.parquet")
+    pq.write_table(pa.table({"n": [7, None, 9, 1], "v": lists, "s": [0.5] * 4}), "0.parquet")
     feather.write_feather(pa.table({"v": pa.array([[1, 2], None, [3, None], [4, 5]], lists.type)}), "1.arrow")
     numbers, vectors = tenon.Table(["0.parquet"] * 2, member="n"), tenon.Table(["0.parquet", "1.arrow"], member="v")
     assert numbers.gather([5, -1, 2], fill=-5).tolist() == [-5, -5, 9]
     assert vectors.gather([0, 1, 6, -1], fill=0).tolist() == [[1, 2], [0, 0], [3, 0], [0, 0]]
     got = vectors.gather([0, 1, -1, 6], dtype="float16", fill=np.nan)
     assert np.array_equal(got, [[1, 2], [np.nan] * 2, [np.nan] * 2, [3, np.nan]], equal_nan=True)
+    scaled = tenon.Table("0.parquet", member="v", scales="s")
+    assert scaled.gather([1, 3], dtype="float16", fill=9).tolist() == [[9, 9], [2, 2.5]]
+    np.savez("more.npz", n=[4, 4])
+    assert tenon.Table(["more.npz", "0.parquet"], member="n").gather([3, 0], fill=0).tolist() == [0, 4]
     for call in lambda: numbers.gather([1], dtype="float32"), lambda: numbers.pool([1], [0, 1]):
         with pytest.raises(tenon.BadFormatError, match="row 1 of 'n' is null"):
             call()
@@ -241,6 +263,8 @@ def test_embedding_bag_is_called_as_pytorchs(context, mode, options):
         torch.testing.assert_close(ours(*arguments), theirs(*arguments))
     # With include_last_offset, PyTorch 2.7 loses the last bag of an input that has two dimensions.
     torch.testing.assert_close(ours(ids.reshape(12, 5)), theirs(ids, torch.arange(12 + theirs.include_last_offset) * 5))
+    if theirs.include_last_offset:
+        torch.testing.assert_close(ours(ids, offsets[:-1]), theirs(ids[:8], offsets[:-1]))
     if mode == "sum":
         weights = [torch.linspace(-1, 1, 60, requires_grad=True) for _ in range(2)]
         torch.testing.assert_close(ours(ids, offsets, weights[0].detach()), theirs(ids, offsets, weights[1].detach()))
@@ -283,7 +307,12 @@ def test_an_index_of_columns_with_nulls_and_of_rewritten_chunks():
     for name in table.column_names:
         present = [row for row, it in enumerate(table[name].to_pylist()) if it is not None]
         index = tenon.Index("*.parquet", member=name)
-        assert index.find(table[name].drop_null()).tolist() == present == index.find(table[name].drop_null().to_pylist()).tolist()
+        assert index.find(table[name].drop_null()).tolist() == present
+        series = table[name].to_pandas(types_mapper={pa.int64(): pandas.Int64Dtype()}.get)
+        for column in table[name], table[name].to_pylist(), series, polars.Series(table[name].to_pylist()):
+            assert index.find(column).tolist() == [it if it in present else -1 for it in range(4)]
+    raw = tenon.Index("*.parquet", member="uuid")
+    assert raw.find([b"ab", b"abcd\0"]).tolist() == [-1, -1] and raw.find(np.array([b"ab", b"abcd"])).tolist() == [0, 3]
     with pytest.raises(tenon.InvalidArgumentError, match="name one of these"):
         tenon.Index("0.parquet")
     array = pytest.importorskip("zarr").create_array("keys.zarr", data=np.arange(9), chunks=(3,))

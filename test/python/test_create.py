@@ -55,10 +55,9 @@ def test_the_old_table_stays_until_a_whole_commit():
         raise KeyError
     with pytest.warns(RuntimeWarning, match="dropped without a commit"):
         tenon.create("t.npy", 9, "i8")[:] = 0
-    out = tenon.create("t.npy", 9, "i8")
-    out[[0, 4]] = 5
     with pytest.raises(tenon.InvalidArgumentError, match=r"lacks 7 of its 9 rows: 1, 2, 3, 5, 6, \.\.\."):
-        out.commit()
+        with tenon.create("t.npy", 9, "i8") as out:
+            out[[0, 4]] = 5
     assert np.load("t.npy").tolist() == [1] and os.listdir() == ["t.npy"]
     out[out.missing()] = 6
     out.commit()
@@ -81,9 +80,10 @@ def test_what_was_flushed_survives_a_kill():
     for step in "start", "join":
         for writer in writers:
             getattr(writer, step)()
-    with tenon.create("t.npy", (1000, 2), "f4", job="run7") as out:
+    with pytest.raises(KeyboardInterrupt), tenon.create("t.npy", (1000, 2), "f4", job="run7") as out:
         assert out.missing().tolist() == list(range(800, 1000))
         out[800:] = np.arange(800, 1000)[:, None]
+        raise KeyboardInterrupt
     assert not os.path.exists("t.npy")
     tenon.create("t.npy", (1000, 2), "f4", job="run7").commit()
     assert np.array_equal(np.load("t.npy").T, [range(1000)] * 2) and os.listdir() == ["t.npy"]
@@ -95,6 +95,8 @@ def test_a_job_that_was_committed_cannot_spoil_its_table():
     first.commit()
     with pytest.raises(tenon.ChangedError, match="another writer has committed"), late:
         late[0] = 4
+    with pytest.warns(RuntimeWarning, match="dropped without a flush"):
+        del late
     with pytest.raises(tenon.ChangedError):
         idle.commit(fill=0)
     assert np.load("t.npy").tolist() == [3, 3] and os.listdir() == ["t.npy"]
@@ -129,10 +131,10 @@ def test_the_job_of_a_release_resumes():
 
 
 @pytest.mark.parametrize("name, dtype, options, message", [
-    ("t.parquet", "f4", {}, ".npy or a .safetensors"), ("t", "f4", {}, ".npy or a"), ("t.npy", "bfloat16", {}, "write a .safe"),
-    ("t.safetensors", "U3", {}, "no type"), ("t.npy", "f4", {"job": "../x"}, "job's name"), ("t.npy", object, {}, "object"),
-    ("t.npy", "f4", {"member": "w"}, "no name"), ("t.npy", "f8", {"job": "a"}, r"for \(3\) of float32, and not"),
-    ("file/t.npy", "f4", {}, "cannot write"),
+    ("t.parquet", "f4", {}, ".npy or a .safetensors"), ("t", "f4", {}, ".npy or a"), ("t.npy", object, {}, "object"),
+    ("t.npy", "bfloat16", {}, "write a .safe"), ("t.safetensors", "U3", {}, "no type"),
+    ("t.npy", "f4", {"job": "../x"}, "job's name"), ("t.npy", "f4", {"member": "w"}, "no name"),
+    ("t.npy", "f8", {"job": "a"}, r"for \(3\) of float32, and not"), ("file/t.npy", "f4", {}, "cannot write"),
 ])
 def test_what_cannot_be_written_is_refused_at_once(name, dtype, options, message):
     Path("file").touch()

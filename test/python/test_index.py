@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import subprocess
 
 import numpy as np
 import pytest
@@ -43,7 +44,8 @@ def test_integers_are_compared_by_value(index_of):
     assert signed.find([2**64 - 1, -1, 255, 5, 2**70]).tolist() == [-1, 0, -1, 1, -1]
     unsigned, _ = index_of(np.array([2**64 - 1, 5], "u8"))
     assert unsigned.find([2**64 - 1, -1, 5]).tolist() == [0, -1, 1]
-    for keys in ["5"], [5.0], np.array([5.0]), [None], np.array([True]):
+    assert unsigned.find([None, 5]).tolist() == unsigned.find(np.ma.masked_equal([9, 5], 9)).tolist() == [-1, 1]
+    for keys in ["5"], [5.0], np.array([5.0]), [5, "5"], np.array([True]):
         with pytest.raises(tenon.InvalidArgumentError):
             unsigned.find(keys)
 
@@ -88,6 +90,15 @@ def test_it_goes_with_its_sources_version(tmp_path, index_of):
         index, built = index_of()
         assert (index.find(keys).tolist(), built) == ([0, 1, 2], 1)
     assert first[3] == 2 and pickle.loads(pickle.dumps(index))[2] == 0
+
+
+def test_writes_through_a_mapping_make_a_new_version(tmp_path, index_of):
+    if "tmpfs" in subprocess.check_output(["stat", "-fc%T", tmp_path], text=True):
+        pytest.skip("on tmpfs they leave no trace")
+    keys = np.lib.format.open_memmap(tmp_path / "keys.npy", "w+", "i8", (3,))
+    for order in [1, 2, 3], [3, 1, 2]:
+        keys[:] = order
+        assert index_of()[0].find(order).tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda it: os.truncate(it, 0), lambda it: os.truncate(it, 5000)])

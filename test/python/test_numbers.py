@@ -44,10 +44,13 @@ def test_only_numbers_convert(tmp_path):
 def test_fill_is_for_minus_one_alone(tmp_path, table, array):
     assert np.array_equal(table.gather([[4, -1]], fill=-2.5), [[array[4], np.full((3, 2), -2.5)]])
     assert np.isnan(table.gather([-1], dtype="f2", fill=np.nan)).all()
-    for ids, fill, message in ([0, -1], None, "id -1"), ([-1, -2], 0, r"id -2 \(position 1"), ([-1, 1000], 0, "id 1000"):
-        with pytest.raises(tenon.OutOfRangeError, match=message):
+    for ids, fill, said in ([0, -1], None, "id -1"), ([-1, -2], 0, r"id -2 \(position 1"), ([-1, 1000], 0, "id 1000"):
+        with pytest.raises(tenon.OutOfRangeError, match=said):
             table.gather(ids, fill=fill)
     assert saved(tmp_path, np.zeros((0, 2), "u8")).gather([-1], fill=2**64 - 1).tolist() == [[2**64 - 1] * 2]
+    for dtype, fill in ("float16", 1e9), ("bool", 0.5):
+        with pytest.raises(tenon.InvalidArgumentError, match=f"does not fit {dtype}"):
+            table.gather([-1], dtype=dtype, fill=fill)
     for fill in -1, 256, 0.5, np.nan, [0, 0], "x":
         with pytest.raises(tenon.InvalidArgumentError):
             saved(tmp_path, np.zeros(2, "u1")).gather([0], fill=fill)
@@ -67,7 +70,8 @@ def test_pool(tmp_path, dtype, result, parts, mode):
         np.save(tmp_path / f"{number}.npy", part)
     ids, offsets = bags(700, 900, 9)
     got = tenon.Table(tmp_path / "*.npy").pool(ids, offsets, mode)
-    expected = [getattr(it, mode)(0) if len(it) else np.zeros((5, 7)) for it in np.split(array[ids].astype("f8"), offsets[1:-1])]
+    rows = np.split(array[ids].astype("f8"), offsets[1:-1])
+    expected = [getattr(it, mode)(0) if len(it) else np.zeros((5, 7)) for it in rows]
     assert got.dtype == result and np.allclose(got, expected, atol=1e-3)
 
 
@@ -89,14 +93,21 @@ def test_pool_with_weights_into_out(table, array):
     assert table.pool([], [0]).shape == (0, 3, 2) and not table.pool([], [0, 0], "max").any()
 
 
+def test_integer_results_are_exact_or_refused(tmp_path):
+    assert saved(tmp_path, np.array([32767], "i2")).pool([0] * 5001, [0, 5001], dtype="i8").tolist() == [32767 * 5001]
+    with pytest.raises(tenon.InvalidArgumentError, match="exactly"):
+        saved(tmp_path, np.array([2**53 + 1]), "large.npy").pool([0], [0, 1], "max", dtype="i8")
+
+
 def test_the_largest_of_a_nan_is_nan(tmp_path):
     table = saved(tmp_path, np.repeat(np.array([[1], [np.nan], [2]], "f4"), 21, 1))
     assert np.isnan(table.pool([0, 1, 2, 1, 2], [0, 3, 5], "max")).all()
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (([1, 2], [0, 1]), "one more than there are bags"), (([1, 2], [1, 2]), "start at 0"), (([1], []), "one offset more"),
-    (([1, 2], [0, 3, 2]), "fall from 3 to 2"), (([1], [0, 1], "min"), "'min'"), (([1], [0, 1], "max", [1]), "only with"),
+    (([1, 2], [0, 1]), "one more than there are bags"), (([1, 2], [1, 2]), "start at 0"),
+    (([1], []), "one offset more"), (([1, 2], [0, 3, 2]), "fall from 3 to 2"), (([1], [0, 1], "min"), "'min'"),
+    (([1], [0, 1], "max", [1]), "only with"),
     (([1], [0, 1], "sum", [1, 2]), "2 weights"), (([1000], [0, 1]), "id 1000"), (([1], [0.0, 1.0]), "offsets must"),
 ])
 def test_bad_bags_are_refused(table, arguments, message):

@@ -20,7 +20,8 @@ def connections_to(proxy):
         with contextlib.suppress(FileNotFoundError):
             own.add(os.readlink(link))
     sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    return sum(fields[2].endswith(f":{proxy.server_port:04X}") and f"socket:[{fields[9]}]" in own for fields in sockets)
+    # The file is read in pieces, so it may show a socket twice while others come and go.
+    return len(own & {f"socket:[{it[9]}]" for it in sockets if it[2].endswith(f":{proxy.server_port:04X}")})
 
 
 def test_scattered_rows_are_asked_for_32_at_a_time(http, intercept):

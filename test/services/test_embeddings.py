@@ -57,3 +57,23 @@ def test_rows_that_are_read_again_after_a_fault_count_once(s3, tmp_path):
     with copy.open("r+b") as file:
         file.truncate(ROWS.nbytes // 2)
     assert np.array_equal(table.pool(ids, offsets), expected)
+
+
+def test_rows_that_are_flushed_during_a_commit_are_not_lost(s3, intercept):
+    late = tenon.create(s3.uri("t.npy"), 2, "i8", s3.context(), job="a")
+    late[0] = 1
+    late.flush()
+    proxy = intercept(s3)
+    out = tenon.create(s3.uri("t.npy"), 2, "i8", s3.context(), job="a")
+
+    def flush_once_a_run_is_read(exchange):
+        if exchange.path.endswith("-0-0") and len(late.missing()):
+            late[1] = 2
+            late.flush()
+        exchange.relay()
+
+    proxy.inject("GET", flush_once_a_run_is_read, times=-1)
+    with pytest.raises(tenon.ChangedError, match="another writer flushed rows meanwhile"):
+        out.commit(fill=0)
+    out.commit()
+    assert tenon.Table(s3.uri("t.npy"), s3.context())[:].tolist() == [1, 2]

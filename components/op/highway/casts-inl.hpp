@@ -18,11 +18,13 @@ HWY_INLINE bool fits(From value) {
   constexpr Stored<To> highest = std::numeric_limits<To>::max();
   if constexpr (std::is_floating_point_v<To>) {
     return true;
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value == 0 || value == 1;
   } else if constexpr (std::is_floating_point_v<From>) {
     // Beside 2^63, adding 1 changes nothing.
     return (value - static_cast<From>(lowest) > -1) & (value < static_cast<From>(highest) + 1);
   } else {
-    return std::cmp_greater_equal(value, lowest) & std::cmp_less_equal(value, highest);
+    return std::in_range<To>(value);
   }
 }
 

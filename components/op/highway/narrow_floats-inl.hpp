@@ -76,14 +76,13 @@ struct Minifloat {
     const IntVector magnitude = magnitude_bits(values);
     const IntVector normal = hn::Min(rounded<23 - Mantissa>(hn::Sub(magnitude, all(bias_change))), all(too_large));
     const IntVector subnormal = hn::NearestInt(hn::Mul(hn::Abs(values), hn::Set(Floats(), subnormal_steps)));
-    IntVector bits = hn::IfThenElse(hn::Lt(magnitude, all(bias_change + (1 << 23))), subnormal, normal);
-    IntVector signs = hn::And(hn::ShiftRight<sign_shift>(hn::BitCast(Ints(), values)), all(sign));
-    if constexpr (Kind == Specials::ieee) {
-      bits = hn::IfThenElse(is_nan(values), all(sign - 1), bits);
-    } else if constexpr (Kind == Specials::unsigned_zero) {
-      signs = hn::IfThenZeroElse(hn::Eq(bits, all(0)), signs);
+    const IntVector bits = hn::IfThenElse(hn::Lt(magnitude, all(bias_change + (1 << 23))), subnormal, normal);
+    const IntVector signs = hn::And(hn::ShiftRight<sign_shift>(hn::BitCast(Ints(), values)), all(sign));
+    if constexpr (Kind == Specials::unsigned_zero) {
+      store_bits<Bits>(hn::IfThenZeroElse(hn::Eq(bits, all(0)), hn::Or(bits, signs)), to);
+    } else {
+      store_bits<Bits>(hn::Or(hn::IfThenElse(is_nan(values), all(sign - 1), bits), signs), to);
     }
-    store_bits<Bits>(hn::Or(bits, signs), to);
   }
 };
 

@@ -147,7 +147,7 @@ std::vector<Member> open_file(const Context& context, const Location& location, 
   for (Member& member : members) {
     try {
       if (const auto found = reading.virtuals.find(member.name); found != reading.virtuals.end()) {
-        member.has_unlisted_files = true;
+        member.may_change_unseen = true;
         member.source = virtual_rows(context, member, found->second,
                                      std::bind_front(open_source, std::cref(context), std::cref(location), depth));
         member.problem.clear();

@@ -18,7 +18,7 @@ class Zarr final : public Component {
     }
     std::vector<Member> members = members_of(context(), directory_store(context(), location), location);
     for (Member& member : members) {
-      member.has_unlisted_files = true;
+      member.may_change_unseen = true;
     }
     return members;
   }

@@ -110,7 +110,6 @@ class Executor::State {
     }
   }
 
-  /// Each of the batch's targets is the same row's worth of memory, which is not used.
   void run(const IdBatch& batch, UsedChunks& used, const Sink& sink) {
     const auto from_copy = [&](State& reader, bool has_fetched) {
       IdBatch copied = batch;

@@ -67,7 +67,9 @@ class Copies {
         work(*readers);
         return true;
       } catch (const Error& error) {
-        if (error.code() == Code::interrupted || error.component().starts_with("storage/")) {
+        // An invalid argument is a sink's objection to the rows themselves.
+        if (error.code() == Code::interrupted || error.code() == Code::invalid_argument ||
+            error.component().starts_with("storage/")) {
           throw;
         }
         context_.log("cache").write(Level::info, std::string("rows are fetched again: ") + error.what());

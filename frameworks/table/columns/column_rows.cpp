@@ -58,8 +58,11 @@ void visit_nulls(const Array& elements, const RowBatch& batch) {
   const std::uint64_t width = elements.length / batch.size();
   const std::size_t size = batch.row_bytes() / width;
   for (std::uint64_t i = 0; elements.nulls != 0 && i < elements.length; ++i) {
-    if (elements.is_null(i)) {
-      (*batch.null_visitor())({batch.target(i / width) + i % width * size, size});
+    if (const std::uint64_t first = i; elements.is_null(first)) {
+      while ((i + 1) % width != 0 && elements.is_null(i + 1)) {
+        ++i;
+      }
+      (*batch.null_visitor())({batch.target(first / width) + first % width * size, (i + 1 - first) * size});
     }
   }
 }
@@ -104,8 +107,9 @@ class ColumnReader {
 
   [[nodiscard]] Array without_nulls(std::span<const std::int64_t> ids, Array rows) const {
     if (const std::uint64_t first = first_null(rows); first != rows.length) {
-      refuse(fmt::format("row {} of {} {}, which a table cannot give without a fill value. A Dataset gives nulls",
-                         ids[first], sdk::quote(column_.field.name), rows.is_null(first) ? "is null" : "holds a null"));
+      refuse(fmt::format(
+          "row {} of {} {}, which a table cannot give. A Dataset gives nulls, and a gather of whole rows can fill them",
+          ids[first], sdk::quote(column_.field.name), rows.is_null(first) ? "is null" : "holds a null"));
     }
     return rows;
   }

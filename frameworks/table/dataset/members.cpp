@@ -164,7 +164,7 @@ DatasetMembers open_members(const Context& context, std::span<const std::string>
     all.members.back().info = std::move(info);
   }
   all.file_bytes = bytes_of(opened.files);
-  all.versioned_files = opened.has_unlisted_files ? std::vector<storage::Reader>() : opened.files;
+  all.versioned_files = opened.may_change_unseen ? std::vector<storage::Reader>() : opened.files;
   std::erase(versions, "");
   all.version = versions.empty() ? "" : sdk::digest(sdk::join(versions));
   return all;

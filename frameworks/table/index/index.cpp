@@ -1,15 +1,11 @@
 #include <fmt/core.h>
 
 #include <tenon/sdk/converter.hpp>
-#include <tenon/sdk/fields.hpp>
 #include <tenon/sdk/fork.hpp>
-#include <tenon/sdk/sha256.hpp>
 #include <tenon/sdk/text.hpp>
-#include <tenon/sdk/wait.hpp>
 #include <tenon/table/index.hpp>
 
 #include "frameworks/table/index/mapped_index.hpp"
-#include "frameworks/table/internals.hpp"
 
 namespace tenon {
 namespace {
@@ -18,64 +14,26 @@ using table::KeyColumn;
 using table::MappedIndex;
 
 Dataset open_keys(const Context& context, const std::vector<std::string>& sources, const OpenOptions& options) {
-  if (options.layout || !options.scales.empty()) {
+  if (!options.scales.empty()) {
+    throw Error(Code::invalid_argument, "keys have no scales");
+  }
+  if (options.layout || options.member.find('*') != std::string::npos) {
     return Table::join(context, sources, options);
   }
   return Dataset::join(context, sources,
                        {std::vector(options.member.empty() ? 0U : 1U, options.member), options.subset, options.format});
 }
 
-/// A file's times move in ticks of some milliseconds, so a second write within one would not show in its identity.
-void wait_for_next_tick(const io::File& file) {
-  constexpr std::chrono::milliseconds tick(11);
-  const auto age = std::chrono::system_clock::now().time_since_epoch() - file.status().changed;
-  if (age > -tick && age < tick) {
-    sdk::sleep_unless_interrupted(tick - age);
-  }
-}
-
-/// Empty unless it changes whenever the keys do.
-std::string identity_of_files(const KeyColumn& column, const OpenOptions& options) {
-  const std::span<const storage::Reader> files = table::Internals::versioned_files_of(column.dataset());
-  std::string identity =
-      sdk::pack("files", column.field().name, column.field().type(), options.format, column.dataset().rows());
-  for (const storage::Reader& file : files) {
-    if (file.identity().empty() || (file.file() == nullptr && !file.allows_caching())) {
-      return "";
-    }
-    identity += sdk::pack(file.uri().substr(file.uri().rfind('/') + 1), file.store(), file.identity());
-    if (file.file() != nullptr) {
-      wait_for_next_tick(*file.file());
-    }
-  }
-  return files.empty() || options.subset ? "" : identity;
-}
-
-std::string digest_of_keys(const KeyColumn& column) {
-  std::string text = sdk::pack("keys", column.dataset().rows());
-  column.scan([&](std::uint64_t row, std::string_view key) {
-    sdk::append(text, row);
-    sdk::append(text, key);
-    if (text.size() >= 1U << 20U) {
-      text = sdk::sha256(text);
-    }
-  });
-  return sdk::sha256(text);
-}
-
 }  // namespace
 
 struct Index::Shared {
   Shared(const Context& given, const std::vector<std::string>& sources, const OpenOptions& options)
-      : context(given),
-        column(given, open_keys(given, sources, options)),
-        identity(identity_of_files(column, options)) {
-    identity = identity.empty() ? digest_of_keys(column) : identity;
+      : context(given), column(given, open_keys(given, sources, options)), version(column, options) {
     map();
   }
 
   void map() const {
-    auto other = std::make_shared<const MappedIndex>(table::map_index(context, column, identity));
+    auto other = std::make_shared<const MappedIndex>(table::map_index(context, column, version));
     const std::scoped_lock lock(mutex);
     mapped.swap(other);
   }
@@ -112,7 +70,7 @@ struct Index::Shared {
 
   Context context;
   KeyColumn column;
-  std::string identity;
+  table::KeyVersion version;
   mutable sdk::ForkSafeMutex mutex;
   mutable std::shared_ptr<const MappedIndex> mapped;
 };
@@ -143,7 +101,11 @@ void Index::find(const Values& keys, std::span<std::int64_t> ids) const {
                 "a key is an integer, or text or bytes, and not " + sdk::quote(keys.dtype().name()));
   }
   shared_->check(table::number_of(keys.dtype()).has_value(), keys.size(), ids.size());
-  shared_->find(table::keys_of(shared_->context, keys).views, ids);
+  // NumPy's bytes of the same width as raw keys are those, with any zeros at their end.
+  const DType& own = shared_->column.field().dtype;
+  const bool are_raw =
+      own.descr().starts_with("|V") && keys.dtype().descr()[1] == 'S' && keys.dtype().size() == own.size();
+  shared_->find(table::keys_of(shared_->context, are_raw ? Values(own, keys.bytes()) : keys).views, ids);
 }
 
 }  // namespace tenon

@@ -129,7 +129,7 @@ void KeyColumn::scan(const std::function<void(std::uint64_t, std::string_view)>&
         field().kind == Field::Kind::binary ? text_keys(rows) : keys_of(context_, {field().dtype, rows.values.bytes()});
     for (std::size_t i = 0; i < ids.size(); ++i) {
       if (!rows.is_null(i)) {
-        take(first + i, is_padded() ? without_padding(keys.views[i]) : keys.views[i]);
+        take(first + i, keys.views[i]);
       }
     }
     step = std::clamp<std::uint64_t>(batch_bytes / (batch.bytes() / ids.size() + 64), 1, 16 * step);

@@ -28,8 +28,10 @@ class KeyColumn {
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
   [[nodiscard]] const Field& field() const { return dataset_.type().children.front(); }
   [[nodiscard]] bool has_integers() const { return has_integers_; }
-  /// Its keys are strings of a fixed width, and count `without_padding`.
-  [[nodiscard]] bool is_padded() const { return !has_integers_ && field().kind == Field::Kind::value; }
+  /// Its keys are NumPy's strings, so those that are looked for count `without_padding` too.
+  [[nodiscard]] bool is_padded() const {
+    return std::string_view("SU").find(field().dtype.descr()[1]) != std::string_view::npos;
+  }
 
   /// Calls `take` for each row that is not null, in order, and in bounded memory.
   void scan(const std::function<void(std::uint64_t row, std::string_view key)>& take) const;

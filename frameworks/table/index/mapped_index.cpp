@@ -19,7 +19,7 @@ namespace {
 
 using cache::Entry;
 
-/// The index's two entries. That of the starts has a size that is known beforehand, so builders take turns on it.
+/// The index's two entries. Builders take turns by a claim on `starts`, since its size is known beforehand.
 class KeptIndex {
  public:
   KeptIndex(const Context& context, const KeyColumn& column, const std::string& identity)
@@ -27,6 +27,8 @@ class KeptIndex {
         starts_subject_(subject(column, identity, "buckets")),
         records_subject_(subject(column, identity, "keys")),
         starts_(cache_->open(starts_subject_, (bucket_count(column.dataset().rows()) + 1) * sizeof(std::uint64_t))) {}
+
+  [[nodiscard]] bool is_on() const { return starts_ != nullptr; }
 
   /// Nothing unless the cache has all of it.
   [[nodiscard]] std::optional<MappedIndex> map() const {
@@ -150,8 +152,8 @@ bool MappedIndex::find(const Context& context, std::span<const std::string_view>
   return !is_lost;
 }
 
-MappedIndex map_index(const Context& context, const KeyColumn& column, const std::string& identity) {
-  KeptIndex kept(context, column, identity);
+MappedIndex map_index(const Context& context, const KeyColumn& column, const KeyVersion& version) {
+  KeptIndex kept(context, column, version.text());
   if (auto index = kept.map()) {
     return std::move(*index);
   }
@@ -159,9 +161,14 @@ MappedIndex map_index(const Context& context, const KeyColumn& column, const std
   if (auto index = kept.map()) {
     return std::move(*index);
   }
+  if (kept.is_on()) {
+    version.watch_for_writes();
+  }
   const BuiltTable table = build_table(context, column);
   ++context.counter("table.indexes_built");
-  kept.keep(table);
+  if (kept.is_on() && version.is_current()) {
+    kept.keep(table);
+  }
   if (auto index = kept.map()) {
     return std::move(*index);
   }

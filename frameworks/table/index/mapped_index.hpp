@@ -5,7 +5,7 @@
 
 #include <tenon/sdk/mapping.hpp>
 
-#include "frameworks/table/index/keys.hpp"
+#include "frameworks/table/index/key_version.hpp"
 
 namespace tenon::table {
 
@@ -35,8 +35,7 @@ struct MappedIndex {
   MappedFile records;
 };
 
-/// It builds the index unless the cache has it, or another process is doing so. Columns with one `identity` have the
-/// same keys.
-MappedIndex map_index(const Context& context, const KeyColumn& column, const std::string& identity);
+/// It builds the index unless the cache has it, or another process is doing so.
+MappedIndex map_index(const Context& context, const KeyColumn& column, const KeyVersion& version);
 
 }  // namespace tenon::table

@@ -1,6 +1,7 @@
 #include "frameworks/table/numbers/fill.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -18,13 +19,16 @@ std::vector<std::byte> fill_element(const Context& context, const Values& fill, 
     return Converter(context, from, to).converted("fill", bytes);
   };
   std::vector<std::byte> element = in_type(dtype, fill.dtype(), fill.bytes());
-  if (const auto type = number_of(dtype); type && op::is_integer(*type) && fill.dtype() != dtype) {
+  if (const auto type = number_of(dtype); type && fill.dtype() != dtype) {
     const auto as_double = [&](const DType& from, std::span<const std::byte> bytes) {
       double value = 0;
       sdk::copy_bytes(in_type("float64", from, bytes), std::as_writable_bytes(std::span(&value, 1)));
       return value;
     };
-    if (const double given = as_double(fill.dtype(), fill.bytes()); given != as_double(dtype, element)) {
+    const double given = as_double(fill.dtype(), fill.bytes());
+    const double kept = as_double(dtype, element);
+    if (op::is_integer(*type) ? kept != given
+                              : std::fpclassify(kept) != std::fpclassify(given) && !std::isfinite(kept)) {
       throw Error(Code::invalid_argument,
                   fmt::format("fill has the value {}, which does not fit {}", given, dtype.name()));
     }

@@ -1,6 +1,7 @@
 #include "frameworks/table/numbers/pool.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -60,12 +61,16 @@ struct Bags {
         ++next_bag;
       }
       std::byte* const result = result_of(static_cast<std::size_t>(next_bag - offsets.begin()) - 1);
-      if (next_bag[-1] == static_cast<std::int64_t>(first)) {
-        mode == Pooling::max ? std::memcpy(result, rows.front(), row_bytes) : std::memset(result, 0, row_bytes);
-      }
+      const bool starts = next_bag[-1] == static_cast<std::int64_t>(first);
       const op::Bag bag{type, width, rows, std::min(static_cast<std::size_t>(*next_bag) - first, rows.size()),
                         weights.empty() ? nullptr : &weights[first]};
-      mode == Pooling::max ? op->keep_larger(bag, result) : op->add(bag, result);
+      if (mode == Pooling::max) {
+        std::memcpy(result, rows.front(), starts ? row_bytes : 0);
+        op->keep_larger(bag, result);
+      } else {
+        std::memset(result, 0, starts ? row_bytes : 0);
+        op->add(bag, result);
+      }
       first += bag.count;
       rows = rows.subspan(bag.count);
     }
@@ -115,7 +120,8 @@ void pool(const Context& context, const OpenMember& member, std::span<const std:
   const std::vector<double> weights = weights_of(context, options, ids.size());
   const DType usual = pooled_dtype(member.dtype());
   const DType result = options.dtype.value_or(usual);
-  const DType sums = result.name() == "float64" ? result : usual;
+  const bool gives_integers = op::is_integer(number_of(result).value_or(Number::float32));
+  const DType sums = gives_integers || result.name() == "float64" ? "float64" : usual;
   const Converter to_result(context, sums, result);
   const std::size_t width = member.row_bytes() / member.dtype().size();
   const std::size_t count = offsets.size() - 1;
@@ -134,7 +140,15 @@ void pool(const Context& context, const OpenMember& member, std::span<const std:
                   weights,
                   results.bytes().data()};
   member.give_as(context, sums, batch, {std::cref(bags), &context.state<io::Copiers>(), batch.row_bytes(), 0, offsets});
-  sums.size() == 4 ? bags.finish<float>() : bags.finish<double>();
+  if (sums.size() == sizeof(float)) {
+    bags.finish<float>();
+  } else {
+    bags.finish<double>();
+  }
+  const auto is_inexact = [](double it) { return std::abs(it) >= 0x1p53; };
+  if (gives_integers && std::ranges::any_of(results.as<double>(), is_inexact)) {
+    refuse_argument("a result is 2^53 or more, which float64 cannot give exactly as an integer");
+  }
   for (std::size_t bag = 0; !is_in_place && bag < count; ++bag) {
     if (!to_result.convert(bags.result_of(bag), &out[bag * width * result.size()], width)) {
       to_result.refuse(fmt::format("bag {}", bag), bags.result_of(bag), width);

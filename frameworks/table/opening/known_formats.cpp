@@ -96,7 +96,7 @@ void refuse_as_rows(const RawLayout& layout, std::string_view head, std::uint64_
   if (const std::string_view format = known_format(head, size); !format.empty() && layout.offset == 0) {
     refuse(
         fmt::format("it is {}, whose header would be taken for rows; leave the dtype and row shape out, or give the "
-                    "offset and the number of its rows",
+                    "offset and the number of its rows. To convert rows, use astype or --as",
                     format));
   }
 }

@@ -168,7 +168,7 @@ OpenSource open_files(const Context& context, std::span<const std::string> sourc
   for (OpenSource& part : parts) {
     std::ranges::move(part.files, std::back_inserter(whole.files));
     whole.formats.merge(part.formats);
-    whole.has_unlisted_files |= part.has_unlisted_files;
+    whole.may_change_unseen |= part.may_change_unseen;
     for (Member& member : part.members) {
       const std::string name = std::exchange(member.name, part.name);
       const auto [entry, is_new] = by_name.try_emplace(is_for_table(use) ? options.member : name);

@@ -58,7 +58,7 @@ void open_members(Component& component, const Location& location, OpenSource& op
 
 void keep_chosen(const Location& location, const Asked& options, OpenSource& opened) {
   for (Member& member : opened.members) {
-    if (options.takes_scalars && member.shape.empty()) {
+    if (options.is_for_scales && member.shape.empty()) {
       member.shape = {1};
       if (member.segments.empty() && member.problem.empty()) {
         member.problem = "it has no dimensions; save it as an array of one number";
@@ -84,7 +84,7 @@ void open_by_content(const Context& context, const Location& location, const Ask
 
 /// Adds the other files that its members read.
 void add_files(OpenSource& opened) {
-  opened.has_unlisted_files = opened.files.empty();
+  opened.may_change_unseen = opened.files.empty();
   std::set<const void*> known{opened.files.empty() ? nullptr : opened.files.front().key()};
   const auto add = [&](const storage::Reader& file) {
     if (known.insert(file.key()).second) {
@@ -94,7 +94,7 @@ void add_files(OpenSource& opened) {
   for (const Member& member : opened.members) {
     std::ranges::for_each(member.segments, add, &Segment::object);
     std::ranges::for_each(member.files, add);
-    opened.has_unlisted_files |= member.has_unlisted_files;
+    opened.may_change_unseen |= member.may_change_unseen;
   }
 }
 
@@ -180,6 +180,11 @@ OpenSource open_source(const Context& context, const SourceFile& source, const A
     }
     naming(opened.name, join_all);
     return opened;
+  }
+  if (opened.members.front().name.empty()) {
+    throw Error(
+        Code::invalid_argument,
+        sdk::printable(opened.name) + " holds one array, but the scales must be another member of the same source");
   }
   const Asked asked{{.member = options.scales, .format = options.format}, {}, true};
   const OpenSource scales = open_chosen(context, source, asked, use);

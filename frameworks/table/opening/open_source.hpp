@@ -14,12 +14,12 @@ struct OpenSource {
   std::vector<std::string> chosen{};  ///< The names of the members that were joined into the one.
   std::set<std::string> formats{};    ///< The components that opened it, each with its layers.
   bool is_part = false;               ///< As in `SourceFile`.
-  bool has_unlisted_files = false;    ///< As in `Member`, of any.
+  bool may_change_unseen = false;     ///< As in `Member`, of any.
 };
 
 struct Asked : OpenOptions {
   std::vector<std::string> members{};  ///< As in `Location`.
-  bool takes_scalars = false;          ///< A member with no dimensions counts as one row.
+  bool is_for_scales = false;          ///< Then a member with no dimensions counts as one row.
 };
 
 /// A source that is neither a pattern nor a directory.

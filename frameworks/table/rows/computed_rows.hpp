@@ -8,7 +8,10 @@ namespace tenon::table {
 /// It computes them in the copy loop, from where the stored rows lie.
 class ComputedRows : public RowSource {
  public:
-  ComputedRows(const Context& context, std::shared_ptr<const RowSource> stored, std::uint64_t stored_bytes);
+  /// With a `width`, rows have that many elements, and each comes from the stored one in its place. Nulls then stay
+  /// nulls.
+  ComputedRows(const Context& context, std::shared_ptr<const RowSource> stored, std::uint64_t stored_bytes,
+               std::uint64_t width = 0);
 
   void gather(const RowBatch& batch) const override;
   void give(const RowBatch& batch, const io::Sink& sink) const override;
@@ -25,14 +28,17 @@ class ComputedRows : public RowSource {
   /// The batch outlasts the result.
   [[nodiscard]] virtual Compute compute_for(const RowBatch& batch) const = 0;
 
-  [[nodiscard]] const RowSource& stored() const { return *stored_; }
+  [[nodiscard]] std::uint64_t width() const { return width_; }
   [[nodiscard]] std::uint64_t stored_bytes() const { return stored_bytes_; }
-  [[nodiscard]] RowBatch as_stored(const RowBatch& batch) const { return batch.resized(stored_bytes_); }
 
  private:
+  [[nodiscard]] RowBatch as_stored(const RowBatch& batch) const { return batch.resized(stored_bytes_); }
+  void gather_with_nulls(const RowBatch& batch, const io::Sink& sink) const;
+
   io::Copiers* copiers_;
   std::shared_ptr<const RowSource> stored_;
   std::uint64_t stored_bytes_;
+  std::uint64_t width_;
 };
 
 }  // namespace tenon::table

@@ -44,7 +44,10 @@ bool succeeds_unless(Code code, Step step) try {
   step();
   return true;
 } catch (const Error& error) {
-  return error.code() == code ? false : throw;
+  if (error.code() != code) {
+    throw;
+  }
+  return false;
 }
 
 std::optional<Manifest> read_manifest(const Context& context, const std::string& directory) {
@@ -145,7 +148,10 @@ class JobRuns final : public RunStore {
       }
     }
     std::ranges::sort(runs, {}, &Run::name);
-    return is_going_on() ? runs : throw ended();
+    if (!is_going_on()) {
+      throw ended();
+    }
+    return runs;
   }
 
   void remove(const Run& run) override { remove_if_there(run.name); }

@@ -14,7 +14,7 @@ constexpr std::uint64_t longest_read = 1U << 20U;
 constexpr std::size_t most_overlapping = 256;
 constexpr std::uint64_t ended = UINT64_MAX;
 
-/// The most runs whose bounds have one id between them.
+/// How many runs overlap where most of them do. Each stretches from its first id to its last.
 std::size_t overlap_of(std::span<const Run> runs) {
   std::vector<std::pair<std::uint64_t, int>> bounds;
   for (const Run& run : runs) {

@@ -17,7 +17,7 @@ class PendingRows {
   /// Takes those rows, as the rows of these ids.
   void add(std::span<const std::int64_t> ids);
 
-  /// Without their rows. It is empty if there are none.
+  /// One run that has only their ids, or none if there are no rows.
   [[nodiscard]] std::vector<Run> ids_as_runs() const;
   /// If that throws, it still has them.
   void move_to(RunStore& store);

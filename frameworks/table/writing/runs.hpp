@@ -33,7 +33,8 @@ class RunStore {
   RunStore& operator=(const RunStore&) = delete;
   virtual ~RunStore() = default;
 
-  /// Stores what `write` appends, whole or not at all. Of `run` it needs the bounds, and at least the count.
+  /// Stores what `write` appends, whole or not at all. `run` has its first and last id, and a count that may be too
+  /// high.
   virtual Run add(Run run, Purpose purpose, const std::function<void(const Append&)>& write) = 0;
   /// The earliest comes first.
   [[nodiscard]] virtual std::vector<Run> list() = 0;

@@ -120,7 +120,15 @@ class TableWriter::Session {
     if (!fill) {
       require_all_rows(runs);
     }
-    publish(table::with_few_overlaps(context_, *runs_, runs, row_bytes_, memory_), element);
+    storage::Writer writer =
+        write_table(table::with_few_overlaps(context_, *runs_, runs, row_bytes_, memory_), element);
+    if (runs_->list().size() != runs.size()) {
+      throw Error(
+          Code::changed,
+          sdk::printable(name_) +
+              " is not committed, since another writer flushed rows meanwhile; commit again once all have flushed");
+    }
+    writer.commit();
     const std::unique_ptr<table::RunStore> done = std::move(runs_);
     pending_.reset();
     try {
@@ -183,7 +191,8 @@ class TableWriter::Session {
     }
   }
 
-  void publish(std::span<const Run> runs, std::span<const std::byte> fill) const {
+  /// It is not yet committed.
+  [[nodiscard]] storage::Writer write_table(std::span<const Run> runs, std::span<const std::byte> fill) const {
     // The runs already fill the page cache with the table once.
     storage::Writer writer(
         context_, uri_, {.expected_size = header_.size() + table_.shape.front() * row_bytes_, .stays_cached = false});
@@ -211,7 +220,7 @@ class TableWriter::Session {
       }
     }
     fill_up_to(table_.shape.front());
-    writer.commit();
+    return writer;
   }
 
   Context context_;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import math
 import operator
 import os
 from typing import Any
@@ -12,7 +13,7 @@ import numpy.typing as npt
 
 from . import _native as native
 from ._context import Context
-from ._errors import argument
+from ._errors import WrongTypeError, argument
 from ._handle import Handle
 from ._source import Names, Opened, to_source
 from ._values import on_host, to_values
@@ -34,6 +35,16 @@ def _joined(keys: list[Any]) -> tuple[bytes, Ids, Ids]:
     return b"".join(each), offsets[:-1], offsets[1:]
 
 
+def _has_nulls(column: Any) -> bool:
+    """For those of Arrow, Polars and pandas."""
+    count = getattr(column, "null_count", None) or getattr(column, "hasnans", False)
+    return bool(count() if callable(count) else count)
+
+
+def _is_null(key: Any) -> bool:
+    return key is None or (isinstance(key, float) and math.isnan(key)) or type(key).__name__ == "NAType"
+
+
 class Index(Opened):
     """Finds the rows of a member of integers, text or bytes by their values. `source` is as for a `Table`.
 
@@ -44,6 +55,8 @@ class Index(Opened):
     def __init__(
         self, source: Names, context: Context | None = None, *, member: str | None = None, format: str | None = None
     ) -> None:
+        if isinstance(source, (Opened, np.ndarray)):
+            raise WrongTypeError("an index is opened from the path or URI of its keys, as a table is")
         super().__init__(to_source(source, member, format=format), context)
 
     def _open(self, source: native.SourceStruct) -> None:
@@ -67,6 +80,8 @@ class Index(Opened):
 
     def __getitem__(self, key: Any) -> int:
         """As from a dict: the id of one key, or `KeyError`."""
+        if np.ndim(key):
+            raise WrongTypeError("index[key] takes one key; find takes several")
         if (found := int(self.find([key])[0])) == -1:
             raise KeyError(key)
         return found
@@ -74,13 +89,16 @@ class Index(Opened):
     __iter__ = None
 
     def find(self, keys: Any) -> Ids:
-        """The id of each key, in an array of their shape, and -1 where one is absent."""
+        """The id of each key, in an array of their shape, and -1 where one is absent or null."""
         with argument("keys"):
             if isinstance(keys, (str, bytes, int)):
                 return self._find_objects([keys]).reshape(())
+            if _has_nulls(keys):  # NumPy would make floats of integers.
+                keys = keys.to_pylist() if hasattr(keys, "to_pylist") else keys.to_list()
             if not hasattr(keys := on_host(keys), "__array__"):
                 return self._find_objects(keys if isinstance(keys, list) else list(keys))
-            if (given := np.asanyarray(keys)).dtype.kind in "OT" or not given.size:
+            given = np.asanyarray(keys)
+            if given.dtype.kind in "OT" or not given.size or hasattr(given, "mask"):
                 return self._find_objects(given.ravel().tolist()).reshape(given.shape)
             return self._find_array(given)
 
@@ -93,8 +111,18 @@ class Index(Opened):
     def _find_objects(self, keys: list[Any]) -> Ids:
         if keys and isinstance(keys[0], (list, tuple)):
             return np.stack([self.find(it) for it in keys])
-        if keys and not isinstance(keys[0], (str, bytes)):
-            return self._find_integers(keys)
+        try:
+            return self._find_texts(keys) if not keys or isinstance(keys[0], (str, bytes)) else self._find_integers(keys)
+        except TypeError:
+            present = [at for at, it in enumerate(keys) if not _is_null(it)]
+            if len(present) == len(keys):
+                kinds = ", ".join(sorted({type(it).__name__ for it in keys}))
+                raise TypeError(f"they must be all integers, or all text or bytes, and are {kinds}") from None
+        ids = np.full(len(keys), -1)
+        ids[present] = self._find_objects([keys[at] for at in present])
+        return ids
+
+    def _find_texts(self, keys: list[Any]) -> Ids:
         ids = np.empty(len(keys), np.int64)
         if keys:
             data, *bounds = _joined(keys)

@@ -45,7 +45,7 @@ class Output:
     def checked(self, shape: Shape, dtype: ElementType) -> native.BufferStruct:
         if not are_equal(self.dtype, dtype):
             held = self.dtype or "a type that NumPy lacks"
-            raise WrongTypeError(f"out holds {held}, but the table holds {dtype}; dtype= converts")
+            raise WrongTypeError(f"out holds {held}, but the result is {dtype}; dtype= converts")
         if self.shape != shape:
             raise InvalidArgumentError(f"out has the shape {self.shape}, but the rows have {shape}")
         if not self.writable:

@@ -113,7 +113,7 @@ class Source:
             raise InvalidArgumentError("a file with no header has no members, so give either member or dtype")
         names = (ctypes.c_char_p * len(files))(*map(native.to_c_string, files))
         if not all(it is None or isinstance(it, str) for it in (self.member, self.offsets_member, self.scales)):
-            raise WrongTypeError("a member is named by a string, such as '0'")
+            raise WrongTypeError("a member is named by a string, such as '0'. So are scales, which are a member too")
         member, *offsets = (native.to_c_string(it or "") for it in (self.member, self.offsets, self.offsets_member))
         subset = None if self.subset is None else ctypes.pointer(_to_subset(self.subset))
         if not (self.format is None or isinstance(self.format, str)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 import operator
@@ -17,7 +18,7 @@ from . import _native as native
 from . import _signals as signals
 from . import _types as types
 from ._context import Context, handle_of
-from ._errors import InvalidArgumentError, WrongTypeError, argument
+from ._errors import Error, InvalidArgumentError, OutOfRangeError, WrongTypeError, argument
 from ._handle import Handle
 from ._ids import to_ids
 from ._source import Name, Typed
@@ -33,8 +34,19 @@ class TableWriter(Typed):
     _has_unsaved_rows = False
 
     def __init__(
-        self, uri: Name, shape: tuple[int, ...], dtype: Any, context: Context | None, job: str | None, member: str | None
+        self,
+        uri: Name,
+        shape: int | Sequence[int],
+        dtype: Any,
+        context: Context | None = None,
+        *,
+        job: str | None = None,
+        member: str | None = None,
     ) -> None:
+        with argument("shape"):
+            shape = tuple(operator.index(it) for it in np.atleast_1d(np.array(shape, object)))
+        if not all(0 <= it < 2**63 for it in shape):
+            raise InvalidArgumentError(f"a table cannot have the shape {shape}")
         if not all(it is None or (isinstance(it, str) and it) for it in (job, member)):
             raise WrongTypeError("a job and a member are each named by a string that is not empty")
         with argument("dtype"):
@@ -49,7 +61,7 @@ class TableWriter(Typed):
 
     def _live_handle(self) -> Handle:
         if (handle := self._handle) is None:
-            raise InvalidArgumentError("this table has been committed, or its with block has ended")
+            raise InvalidArgumentError("this table has been committed, or was dropped when its with block raised")
         return handle
 
     def __len__(self) -> int:
@@ -57,28 +69,31 @@ class TableWriter(Typed):
 
     def __repr__(self) -> str:
         job = f", job {self.job!r}" if self.job else ""
-        return f"<tenon.TableWriter: {self.shape} of {self._element}{job}{'' if self._handle else ', closed'}>"
+        return f"<tenon.TableWriter: {self.shape} of {self._type_name}{job}{'' if self._handle else ', closed'}>"
 
     def __setitem__(self, ids: Any, rows: Any) -> None:
         """Whole rows, by ids or by a slice. They are broadcast as in NumPy, and converted as by `Table.astype`."""
         if isinstance(ids, tuple):
             raise WrongTypeError("whole rows are written, so give only their ids, in a list or an array")
         with argument("the slice"):
-            wanted = range(len(self))[ids] if isinstance(ids, slice) else to_ids(on_host(ids))
-        id_shape = (len(wanted),) if isinstance(wanted, range) else wanted.shape
+            wanted: Any = range(len(self))[ids] if isinstance(ids, slice) else to_ids(on_host(ids))
+        needed = (*((len(wanted),) if isinstance(wanted, range) else wanted.shape), *self.shape[1:])
         array, element = to_values("rows", rows, self._element)
         try:
-            array = np.broadcast_to(array, id_shape + self.shape[1:])
+            array = np.broadcast_to(array, needed)
         except ValueError:
-            needed = id_shape + self.shape[1:]
             raise InvalidArgumentError(f"the rows have the shape {array.shape}, but these ids need {needed}") from None
-        if not isinstance(wanted, range):
+        if not isinstance(wanted, range) and (array.flags.c_contiguous or not wanted.ndim):
             self._write(wanted, Values(array, element))
             return
-        step = _BLOCK_ELEMENTS // max(math.prod(self.shape[1:]), 1) + 1
+        # In blocks, since broadcast rows take memory only once they are written out.
+        if not isinstance(wanted, range) and (bad := wanted[(wanted < 0) | (wanted >= len(self))]).size:
+            raise OutOfRangeError(f"id {bad[0]} is outside a table of {len(self)} rows")
+        step = _BLOCK_ELEMENTS // max(math.prod(needed[1:]), 1) + 1
         for first in range(0, len(wanted), step):
             some = wanted[first : first + step]
-            self._write(np.arange(some.start, some.stop, some.step), Values(array[first : first + step], element))
+            some = np.arange(some.start, some.stop, some.step) if isinstance(some, range) else some
+            self._write(some, Values(array[first : first + step], element))
 
     def _write(self, ids: npt.NDArray[np.int64], rows: Values) -> None:
         native.table_writer_write(self._live_handle(), native.address_of(ids), ids.size, rows.struct())
@@ -114,12 +129,19 @@ class TableWriter(Typed):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """Without an exception, it commits a table that is this writer's own, and flushes a job's."""
-        try:
-            if kind is None and self._handle is not None:
-                self.flush() if self.job else self.commit()
-        finally:
+        """It flushes a job's table. One that is this writer's own is committed, or after an exception dropped."""
+        if self._handle is None:
+            return
+        if self.job:
+            with contextlib.suppress(*[Error] if kind else []):  # The first exception says more.
+                self.flush()
+        elif kind:
             self._handle = None
+        else:
+            self.commit()
+
+    def __reduce__(self) -> str:
+        raise WrongTypeError("a writer cannot be pickled; each process calls tenon.create, with the same job")
 
     def __del__(self, process: Any = os.getpid) -> None:
         if self._handle is not None and self._has_unsaved_rows and self._process == process():
@@ -141,8 +163,4 @@ def create(
     Writers that name one `job` fill one table, from any processes and nodes, and can resume. `member` names the tensor
     of a safetensors file, in place of "weight".
     """
-    with argument("shape"):
-        extents = tuple(map(operator.index, shape if isinstance(shape, Sequence) else np.atleast_1d(shape)))
-    if not all(0 <= it < 2**63 for it in extents):
-        raise InvalidArgumentError(f"a table cannot have the shape {extents}")
-    return TableWriter(uri, extents, dtype, context, job, member)
+    return TableWriter(uri, shape, dtype, context, job=job, member=member)

@@ -61,6 +61,8 @@ def _pool_named(
     dtype: torch.dtype,
 ) -> torch.Tensor:
     out = _bags_like(ids, offsets, weights, name, mode, padding, row_shape, dtype)
+    if len(offsets) and (end := int(offsets[-1])) < len(ids):  # As in PyTorch, ids may follow the last bag.
+        ids, weights = ids[:end], None if weights is None else weights[:end]
     if padding >= 0:
         kept = ids != padding
         offsets = torch.nn.functional.pad(kept.cumsum(0), (1, 0)).index_select(0, offsets)

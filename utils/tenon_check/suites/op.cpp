@@ -34,24 +34,27 @@ void rounds(Run& run) {
     std::optional<double> result;
   };
   const Context context = run.context();
-  for (const auto& [type, value, result] : std::initializer_list<Sample>{{Number::float16, 2049, 2048},
-                                                                         {Number::float16, 2051, 2052},
-                                                                         {Number::float16, 65520, INFINITY},
-                                                                         {Number::float16, 0x1.8p-24, 0x1p-23},
-                                                                         {Number::bfloat16, -259, -260},
-                                                                         {Number::float8_e4m3fn, 464, 448},
-                                                                         {Number::float8_e4m3fnuz, 0x1p-10, 0x1p-10},
-                                                                         {Number::float8_e5m2, -9, -8},
-                                                                         {Number::float8_e5m2fnuz, 11, 12},
-                                                                         {Number::float8_e8m0fnu, 5, 4},
-                                                                         {Number::float32, 0x1p24 + 1, 0x1p24},
-                                                                         {Number::int8, -128.9, -128},
-                                                                         {Number::int8, 128, {}},
-                                                                         {Number::uint32, -1, {}},
-                                                                         {Number::int64, 0x1p63, {}},
-                                                                         {Number::uint64, 0x1p63, 0x1p63},
-                                                                         {Number::int16, NAN, {}},
-                                                                         {Number::boolean, 2, {}}}) {
+  for (const Sample& sample : std::initializer_list<Sample>{{Number::float16, 2049, 2048},
+                                                            {Number::float16, 2051, 2052},
+                                                            {Number::float16, 65520, INFINITY},
+                                                            {Number::float16, 0x1.8p-24, 0x1p-23},
+                                                            {Number::bfloat16, -259, -260},
+                                                            {Number::float8_e4m3fn, 464, 448},
+                                                            {Number::float8_e4m3fnuz, 0x1p-10, 0x1p-10},
+                                                            {Number::float8_e5m2, -9, -8},
+                                                            {Number::float8_e5m2fnuz, 11, 12},
+                                                            {Number::float8_e8m0fnu, 5, 4},
+                                                            {Number::float32, 0x1p24 + 1, 0x1p24},
+                                                            {Number::int8, -128.9, -128},
+                                                            {Number::int8, 128, {}},
+                                                            {Number::uint32, -1, {}},
+                                                            {Number::int64, 0x1p63, {}},
+                                                            {Number::uint64, 0x1p63, 0x1p63},
+                                                            {Number::int16, NAN, {}},
+                                                            {Number::boolean, 2, {}}}) {
+    const Number type = sample.type;
+    const double value = sample.value;
+    const std::optional<double>& result = sample.result;
     for (const std::size_t count : {1U, 77U}) {
       require(through(context.select<op::Component>(), type, value, count) ==
                   (result ? std::optional(std::vector(count, *result)) : std::nullopt),

@@ -47,7 +47,7 @@ class TENON_API RowBatch {
   /// Whether the rows go one after the other, from `target(0)`.
   [[nodiscard]] bool is_contiguous() const { return places_ == nullptr; }
 
-  /// Is told of bytes among the targets that stand for nulls, and are zero. Several threads may call it at once.
+  /// Is told of elements within one target that are null, and have been zeroed. Several threads may call it at once.
   using NullVisitor = std::function<void(std::span<std::byte>)>;
   /// Without one, a null is an error.
   [[nodiscard]] const NullVisitor* null_visitor() const { return null_visitor_; }

@@ -11,7 +11,7 @@
 
 namespace tenon::op {
 
-/// The types that it computes with, in the host's byte order. A boolean is an integer from 0 to 1.
+/// The types that it computes with, in the host's byte order. Only 0 and 1 fit a boolean.
 enum class Number : std::uint8_t {
   boolean,
   int8,

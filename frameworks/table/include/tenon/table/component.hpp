@@ -96,7 +96,7 @@ struct Member {
   /// The other files that its `source` reads. They count for its version.
   std::vector<storage::Reader> files{};
   /// Its rows may change while its files stay as they are, as those of a directory of chunks do.
-  bool has_unlisted_files = false;
+  bool may_change_unseen = false;
   std::string quantization{};  ///< For people: what its rows are decoded from, such as "Q4_K".
 };
 

@@ -55,7 +55,8 @@ struct OpenOptions {
   /// The member that the rows are multiplied by, which makes them float32. It has one scale, one for each row, or one
   /// for each block of rows and columns. With `*`, it matches one member, or one for each that `member` matches.
   std::string scales{};
-  std::vector<std::uint64_t> scale_block{};  ///< A block's rows and columns, where the shapes leave that open.
+  std::vector<std::uint64_t>
+      scale_block{};  ///< A block's sides along the last two axes, if the shapes leave that open.
 };
 
 enum class Pooling { sum, mean, max };
@@ -94,7 +95,7 @@ class TENON_API Table {
   /// and a directory from Hugging Face's `save_to_disk` for the files that it lists.
   Table(const Context& context, std::string_view source);
   Table(const Context& context, std::string_view source, const RawLayout& layout);
-  static Table open(const Context& context, std::string_view source, const OpenOptions& options);
+  static Table open(const Context& context, std::string_view source, const OpenOptions& options = {});
   /// The rows of all `sources`, in this order. They must have one type and row shape.
   static Table join(const Context& context, const std::vector<std::string>& sources, const OpenOptions& options = {});
 
