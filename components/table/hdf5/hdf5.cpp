@@ -105,9 +105,7 @@ std::vector<Member> members_in(const Context& context, const Location& location,
 std::string source_uri(const Location& from, const std::filesystem::path& name) {
   const std::filesystem::path relative = name.is_absolute() ? name.filename() : name;
   if (from.uri.scheme != "file") {
-    const std::string_view path =
-        from.uri.scheme.starts_with("http") ? from.given.substr(0, from.given.find('?')) : from.given;
-    std::string uri(path.substr(0, path.rfind('/') + 1));
+    std::string uri = from.directory();
     for (const std::filesystem::path& part : relative.lexically_normal()) {
       uri = storage::join(uri, part.string());
     }

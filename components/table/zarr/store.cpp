@@ -126,11 +126,9 @@ class Zip final : public Store {
 
 // Chunks are opened later, when the process may have another working directory.
 std::shared_ptr<const Store> directory_store(const Context& context, const Location& location) {
-  const std::string_view given =
-      location.uri.scheme.starts_with("http") ? location.given.substr(0, location.given.find('?')) : location.given;
-  return std::make_shared<Directory>(context, location.uri.scheme == "file"
-                                                  ? std::filesystem::absolute(location.uri.path).parent_path().string()
-                                                  : std::string(given.substr(0, given.rfind('/') + 1)));
+  const bool is_local = location.uri.scheme == "file";
+  return std::make_shared<Directory>(
+      context, is_local ? std::filesystem::absolute(location.uri.path).parent_path().string() : location.directory());
 }
 
 std::shared_ptr<const Store> zip_store(const storage::Reader& file) { return std::make_shared<Zip>(file); }

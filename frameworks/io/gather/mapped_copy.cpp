@@ -10,7 +10,8 @@
 namespace tenon::io {
 namespace {
 
-constexpr std::size_t pieces_at_once = Sink::most_rows;
+constexpr std::size_t pieces_at_once = 512;
+static_assert(pieces_at_once <= Sink::most_rows);
 
 /// The pieces have one size, and `from[i]` is where the i-th is in memory.
 void copy_equal(std::span<const Piece> pieces, const std::byte* const* from, std::span<const Axis> axes) {

@@ -139,7 +139,8 @@ void pool(const Context& context, const OpenMember& member, std::span<const std:
                   offsets,
                   weights,
                   results.bytes().data()};
-  member.give_as(context, sums, batch, {std::cref(bags), &context.state<io::Copiers>(), batch.row_bytes(), 0, offsets});
+  const std::size_t row_cost = batch.row_bytes() / 4;  // A row is only read, and nothing is written for it.
+  member.give_as(context, sums, batch, {std::cref(bags), &context.state<io::Copiers>(), row_cost, 0, offsets});
   if (sums.size() == sizeof(float)) {
     bags.finish<float>();
   } else {

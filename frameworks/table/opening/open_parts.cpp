@@ -13,7 +13,6 @@
 #include <tenon/storage/names.hpp>
 
 #include "frameworks/table/columns/column_member.hpp"
-#include "frameworks/table/opening/choice.hpp"
 #include "frameworks/table/opening/join.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 #include "frameworks/table/opening/parquet_directory.hpp"
@@ -85,10 +84,9 @@ void require_members_in_sequence(std::span<const OpenSource> parts, std::string_
 
 /// The file that describes a Zarr store, or nothing.
 std::vector<std::string> zarr_metadata(const Context& context, const std::string& source) {
-  const storage::Uri uri = storage::Uri::parse(source);
-  const bool has_query = uri.scheme.starts_with("http") && uri.path.find('?') != std::string::npos;
+  const bool may_be_store = may_be_directory(context, storage::Uri::parse(source));
   for (const char* const name : {"zarr.json", ".zarray", ".zgroup"}) {
-    if (!has_query && component_for_scheme(context, uri) == nullptr && is_found(context, storage::join(source, name))) {
+    if (may_be_store && is_found(context, storage::join(source, name))) {
       return {storage::join(source, name)};
     }
   }

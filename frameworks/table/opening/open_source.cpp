@@ -140,12 +140,15 @@ void scale_each(const Context& context, std::vector<Member>& members, std::span<
 
 }  // namespace
 
-storage::Reader Location::open_sibling(const Context& context, std::string_view name) const {
+std::string Location::directory() const {
   const std::string_view whole = uri.scheme == "file" ? uri.path : given;
   const std::string_view path = uri.scheme.starts_with("http") ? whole.substr(0, whole.find('?')) : whole;
   const std::size_t slash = path.rfind('/');
-  storage::Reader sibling(context,
-                          storage::join(slash == std::string_view::npos ? "." : path.substr(0, slash + 1), name));
+  return slash == std::string_view::npos ? "." : std::string(path.substr(0, slash + 1));
+}
+
+storage::Reader Location::open_sibling(const Context& context, std::string_view name) const {
+  storage::Reader sibling(context, storage::join(directory(), name));
   if (const std::string cause = detail::why_not_data(head_of(sibling)); !cause.empty()) {
     refuse(fmt::format("{}: {}", sdk::printable(sibling.uri()), cause));
   }
@@ -204,6 +207,11 @@ OpenSource open_source(const Context& context, const SourceFile& source, const A
     join_all();
   });
   return opened;
+}
+
+bool may_be_directory(const Context& context, const storage::Uri& uri) {
+  const bool has_query = uri.scheme.starts_with("http") && uri.path.find('?') != std::string::npos;
+  return !has_query && component_for_scheme(context, uri) == nullptr;
 }
 
 bool is_found(const Context& context, const std::string& uri) try {

@@ -41,6 +41,9 @@ inline bool is_for_table(Use use) { return use == Use::table || use == Use::ragg
 /// For messages.
 std::string name_of(std::span<const std::string> sources);
 
+/// Whether names can be joined to it. A served table has none, and a URL's query would come before them.
+bool may_be_directory(const Context& context, const storage::Uri& uri);
+
 /// For a look on the side. Any failure but an interruption counts as no.
 bool is_found(const Context& context, const std::string& uri);
 

@@ -8,7 +8,6 @@
 #include <tenon/sdk/text.hpp>
 #include <tenon/storage/names.hpp>
 
-#include "frameworks/table/opening/choice.hpp"
 #include "frameworks/table/opening/not_data.hpp"
 #include "frameworks/table/opening/open_source.hpp"
 
@@ -72,8 +71,7 @@ std::vector<std::string> saved_files(const Context& context, const std::string& 
     const std::string directory = source.substr(0, source.size() - state_name.size());
     return data_files(context, directory.empty() ? "." : directory);
   }
-  if (component_for_scheme(context, uri) != nullptr ||
-      (uri.scheme.starts_with("http") && uri.path.find('?') != std::string::npos)) {
+  if (!may_be_directory(context, uri)) {
     return {};
   }
   if (is_found(context, storage::join(source, state_name))) {

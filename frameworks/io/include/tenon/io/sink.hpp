@@ -20,7 +20,7 @@ struct TENON_API Sink {
   using Rows = std::span<const std::byte* const>;
   using Scratch = std::span<std::byte>;
   /// The most rows that `take` gets at once.
-  static constexpr std::size_t most_rows = 512;
+  static constexpr std::size_t most_rows = 2048;
 
   /// Takes the rows from position `first` of the batch on. The scratch memory is this thread's own.
   std::function<void(std::size_t first, Rows rows, Scratch scratch)> take;

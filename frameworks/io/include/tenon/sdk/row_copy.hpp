@@ -20,14 +20,13 @@ inline constexpr std::size_t cache_line = 64;
   __builtin_prefetch(row + bytes - 1, 0, once);
 }
 
-/// Calls `use(i)` for each i from `first` up to `last`, while it fetches about `Lines` cache lines of the next rows,
-/// which have `bytes` at `from(i)`.
-template <std::size_t Lines, class From, class Use>
+/// Calls `use(i)` for each i from `first` up to `last`, while it fetches the `bytes` at `from(i)` for the next few.
+template <class From, class Use>
 [[gnu::always_inline]] inline void for_each_prefetching(std::size_t first, std::size_t last, std::size_t bytes,
                                                         From from, Use use) {
-  const std::size_t fetched =
-      std::min<std::size_t>(bytes, 8 * cache_line);  // The hardware takes over within a long row.
-  const std::size_t ahead = std::clamp<std::size_t>(Lines * cache_line / fetched, 4, 32);
+  // The hardware takes over within a long row. Ahead go about as many lines as a core can have outstanding.
+  const std::size_t fetched = std::min<std::size_t>(bytes, 32 * cache_line);
+  const std::size_t ahead = std::min<std::size_t>(128 * cache_line / fetched, 32);
   for (std::size_t i = first; i < std::min(first + ahead, last); ++i) {
     prefetch_row(from(i), fetched);
   }
@@ -39,11 +38,11 @@ template <std::size_t Lines, class From, class Use>
   }
 }
 
-/// The same for each of a sink's `rows`. It goes further ahead than a copy, whose stores need lines too.
+/// The same for each of a sink's `rows`.
 template <class Use>
 [[gnu::always_inline]] inline void for_each_prefetching(std::span<const std::byte* const> rows, std::size_t bytes,
                                                         Use use) {
-  for_each_prefetching<128>(0, rows.size(), bytes, [rows](std::size_t i) { return rows[i]; }, use);
+  for_each_prefetching(0, rows.size(), bytes, [rows](std::size_t i) { return rows[i]; }, use);
 }
 
 /// Calls `use` with `bytes`, as an integral_constant if it is the size of a number.
@@ -69,7 +68,7 @@ void with_size(std::size_t bytes, Use use) {
 template <class From, class To>
 void copy_rows(std::size_t first, std::size_t last, std::size_t bytes, From from, To to) {
   with_size(bytes, [&](auto size) {
-    for_each_prefetching<48>(first, last, size, from, [=](std::size_t i) { std::memcpy(to(i), from(i), size); });
+    for_each_prefetching(first, last, size, from, [=](std::size_t i) { std::memcpy(to(i), from(i), size); });
   });
 }
 

@@ -130,6 +130,8 @@ struct TENON_API Location {
   [[nodiscard]] bool wants_all() const { return member.empty() && members.empty(); }
   /// Without its directory.
   [[nodiscard]] std::string file_name() const;
+  /// As given, up to its last slash and without a URL's query, so it may hold a login. It is "." for a bare name.
+  [[nodiscard]] std::string directory() const;
   /// The file `name` beside this one, which may be one of thousands. A name that would lead elsewhere throws, and so
   /// does a file that only stands in for the data, such as a Git LFS pointer.
   [[nodiscard]] storage::Reader open_sibling(const Context& context, std::string_view name) const;
