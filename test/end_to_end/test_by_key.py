@@ -32,7 +32,7 @@ def test_gather_scales(tenon):
 def test_find_takes_a_key_on_each_line(tenon, text):
     tenon.save("keys.npy", np.array(["é", "b c"]))
     done = tenon.run("tenon", "find", "keys.npy", "--keys", tenon.write("wanted.txt", text.encode()))
-    assert done.stdout == "1\n0\n-1\n" and "-1 for 1 of 3 keys" in done.stderr
+    assert done.stdout == "1\n0\n-1\n" and "-1 for 1 of 3 keys, first for 'x', on line 3" in done.stderr
 
 
 def test_find_takes_integers_and_arrays(tenon):

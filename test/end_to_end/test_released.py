@@ -150,3 +150,7 @@ def test_the_components_of_0_2_0_build_and_load(tenon):
         run(tenon, *CXX, *AS_COMPONENT, examples / "gcs_storage.cpp", "-o", "tenon_storage_gcs.so",
             *flags(tenon, "--cflags", "--libs", "tenon-http"))
         assert tenon.candidates("storage", env=env)["gcs"]["state"] == "available"
+
+
+def test_the_example_of_0_3_0_builds_and_runs(tenon):
+    assert run(tenon, build(tenon, CXX, RELEASED / "0.3.0/examples/embeddings.cpp")).stdout == "1 2 0 0; 3 4\n"

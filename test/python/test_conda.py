@@ -152,9 +152,10 @@ def test_the_other_examples(conda, path):
     assert conda(EXAMPLES / "dataset.py", PYTHONWARNINGS="ignore") == "(100, 3, 2) (3, 2, 2) True\nTrue\n"
 
 
-def test_a_corpus_is_embedded_through_a_kill_and_then_searched(conda):
+@pytest.mark.parametrize("examples", [EXAMPLES, Path(__file__).parents[1] / "released/0.3.0/examples"])
+def test_a_corpus_is_embedded_through_a_kill_and_then_searched(conda, examples):
     require_component("parquet", "table")
-    assert conda(EXAMPLES / "search.py").splitlines() == ["rank 1 was killed, and 1500 rows are missing",
+    assert conda(examples / "search.py").splitlines() == ["rank 1 was killed, and 1500 rows are missing",
                                                           "the best is doc-4321; absent: ['deleted']"]
 
 

@@ -201,6 +201,14 @@ def test_the_pickles_of_0_2_0_still_open(path, array):
     assert np.array_equal(ragged[1], array[400:]) and table._context.selection("io").selected == "posix"
 
 
+def test_the_pickles_of_0_3_0_still_open(path, array):
+    np.save(path.with_name("keys.npy"), np.arange(1000) * 3)
+    stored = (HERE.parent / "released/0.3.0/tables.pickle").read_bytes().replace(b"/data/", bytes(path.parent) + b"/")
+    windows, index, dataset = pickle.loads(stored)
+    assert windows.dtype == np.float64 and np.array_equal(windows[3], array[6:8])
+    assert index[27] == 9 and np.array_equal(dataset[[5]]["x"], array[[5]])
+
+
 class Scaled(tenon.Table):
     def __getitem__(self, index):
         return super().__getitem__(index) * self.factor

@@ -51,12 +51,16 @@ void find(const Context& context, const std::vector<std::string>& sources, const
           const std::string& keys) {
   refuse_shell_order(sources);
   const ListFile file = read_list(context, keys);
-  const std::vector<std::int64_t> ids = find_all(Index::join(context, sources, opening), file);
+  const Index index = Index::join(context, sources, opening);
+  const std::vector<std::int64_t> ids = find_all(index, file);
   print_ids(ids);
-  if (const auto absent = std::ranges::count(ids, -1); absent != 0) {
-    context.log("table").warn(fmt::format("the id is -1 for {} of {}, of which the first is number {}", absent,
-                                          sdk::counted(ids.size(), "key"),
-                                          std::ranges::find(ids, -1) - ids.begin() + 1));
+  if (const auto first = static_cast<std::size_t>(std::ranges::find(ids, -1) - ids.begin()); first != ids.size()) {
+    // The line itself shows any spaces or quotes that were not meant to be part of the key.
+    const std::string which = file.array || index.has_integer_keys()
+                                  ? fmt::format("key number {}", first + 1)
+                                  : fmt::format("{}, on line {}", sdk::quote(lines_of(file)[first]), first + 1);
+    context.log("table").warn(fmt::format("the id is -1 for {} of {}, first for {}", std::ranges::count(ids, -1),
+                                          sdk::counted(ids.size(), "key"), which));
   }
 }
 
