@@ -273,6 +273,16 @@ def test_embedding_bag_is_called_as_pytorchs(context, mode, options):
         torch.testing.assert_close(weights[0].grad, weights[1].grad, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("name", FLOATS)
+def test_every_float_is_pooled_at_every_width(context, name):
+    ids, offsets = np.arange(9), np.array([0, 4, 9])
+    for width in 1, 3, 8, 15, 16, 17, 33, 63, 64, 65, 79, 130:
+        rows = (torch.rand(9, width) * 8 + 0.5).to(getattr(torch, name))
+        table, bags = table_of(rows, context), rows.double().split([4, 5])
+        assert np.allclose(table.pool(ids, offsets), torch.stack([it.sum(0) for it in bags]))
+        assert np.array_equal(table.pool(ids, offsets, "max"), torch.stack([it.amax(0) for it in bags]))
+
+
 def test_modules_follow_to_and_are_traced():
     weight, ids = torch.randn(9, 8).to(torch.float8_e4m3fn), torch.randint(9, (4, 3))
     table = table_of(weight)

@@ -26,6 +26,15 @@ def test_rows_are_converted(tmp_path, stored, wanted, order):
     assert view.dtype == wanted and np.array_equal(view[3:5, :, 1], array[6:10, 1].reshape(2, 2, -1))
 
 
+def test_slices_and_windows_of_short_rows_are_converted(tmp_path):
+    array = RANDOM.integers(0, 60_000, (400_000, 2)).astype("u2")
+    table = saved(tmp_path, array).astype("i8")
+    assert np.array_equal(table[7:-3], array[7:-3]) and np.array_equal(table[5:9, 1], array[5:9, 1])
+    assert np.array_equal(table.windows(1000)[np.arange(400)[::-1]], array.reshape(400, 1000, 2)[::-1])
+    with pytest.raises(tenon.InvalidArgumentError, match="does not fit int8"):
+        table.astype("i1")[:]
+
+
 def test_dtype_beside_a_member_converts(tmp_path):
     with tenon.create(tmp_path / "m.safetensors", (4, 2), "float16") as out:
         out[:] = 1.5
@@ -61,7 +70,8 @@ def bags(count, rows, most):
     return RANDOM.integers(0, rows, offsets[-1]), offsets
 
 
-@pytest.mark.parametrize("dtype, result", [("f4", "f4"), ("f2", "f4"), ("i1", "f4"), ("f8", "f8"), (">i4", "f8")])
+@pytest.mark.parametrize("dtype, result", [("f4", "f4"), ("f2", "f4"), (">f2", "f4"), ("i1", "f4"), ("f8", "f8"),
+                                           (">i4", "f8")])
 @pytest.mark.parametrize("parts", [1, 3])
 @pytest.mark.parametrize("mode", ["sum", "mean", "max"])
 def test_pool(tmp_path, dtype, result, parts, mode):
@@ -69,7 +79,9 @@ def test_pool(tmp_path, dtype, result, parts, mode):
     for number, part in enumerate(np.split(array, parts)):
         np.save(tmp_path / f"{number}.npy", part)
     ids, offsets = bags(700, 900, 9)
-    got = tenon.Table(tmp_path / "*.npy").pool(ids, offsets, mode)
+    table = tenon.Table(tmp_path / "*.npy")
+    got = table.pool(ids, offsets, mode)
+    assert np.array_equal(table.pool(ids, offsets, mode), got), "a later call takes the compiled way"
     rows = np.split(array[ids].astype("f8"), offsets[1:-1])
     expected = [getattr(it, mode)(0) if len(it) else np.zeros((5, 7)) for it in rows]
     assert got.dtype == result and np.allclose(got, expected, atol=1e-3)
@@ -111,5 +123,7 @@ def test_the_largest_of_a_nan_is_nan(tmp_path):
     (([1], [0, 1], "sum", [1, 2]), "2 weights"), (([1000], [0, 1]), "id 1000"), (([1], [0.0, 1.0]), "offsets must"),
 ])
 def test_bad_bags_are_refused(table, arguments, message):
-    with pytest.raises(tenon.Error, match=message):
-        table.pool(*arguments)
+    table.pool([1], [0, 1])
+    for given in arguments, [np.array(it) if isinstance(it, list) and it else it for it in arguments]:
+        with pytest.raises(tenon.Error, match=message):
+            table.pool(*given)

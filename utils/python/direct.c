@@ -26,7 +26,7 @@ enum { NUMPY_PLAIN = 0x1 | 0x100 | 0x200 /* In C order, aligned, and not swapped
 enum { MAX_DIMENSIONS = 32 };
 
 /* The items of the tuple that a call is bound to. See _direct.py. */
-enum { LAYOUT = 3 };
+enum { LAYOUT = 4 };
 enum { TABLE, DTYPE, TYPE_NAME, ITEM_SIZE, ROW_SHAPE, ARRAY_TYPE, NEW_ARRAY, SCALAR_ID_TYPE, TORCH, RAISED, CHECK };
 enum { TENSOR_TYPE, TENSOR_ID_TYPE, TENSOR_TYPES, MARK_MODIFIED };
 
@@ -169,10 +169,16 @@ static size_t bytes_of(PyObject* state, const view* rows) {
   return elements_of(rows) * PyLong_AsSize_t(PyTuple_GetItem(state, ITEM_SIZE));
 }
 
-/* Both return false if the arguments are not plain enough. They may raise an error either way. */
-typedef bool (*work)(PyObject* state, view* ids, PyObject** out, view* rows);
+/* They return false if the arguments are not plain enough. They may raise an error either way. `more` has those that
+ * follow `out`. */
+typedef bool (*work)(PyObject* state, view* ids, PyObject** out, view* rows, PyObject* const* more);
 
-static bool gather_rows(PyObject* state, view* ids, PyObject** out, view* rows) {
+static bool mark_modified(PyObject* state, const view* rows, PyObject* out) {
+  return !rows->is_tensor ||
+         call_with(PyList_GetItem(PyTuple_GetItem(state, TORCH), MARK_MODIFIED), PyTuple_Pack(1, out));
+}
+
+static bool gather_rows(PyObject* state, view* ids, PyObject** out, view* rows, PyObject* const* Py_UNUSED(more)) {
   const size_t count = elements_of(ids);
   if (!prepare_out(state, ids, out, rows)) {
     return false;
@@ -182,8 +188,7 @@ static bool gather_rows(PyObject* state, view* ids, PyObject** out, view* rows) 
       (uintptr_t)rows->data + buffer.bytes > (uintptr_t)ids->data) {
     return false;
   }
-  if (!rows->is_tensor ||
-      call_with(PyList_GetItem(PyTuple_GetItem(state, TORCH), MARK_MODIFIED), PyTuple_Pack(1, *out))) {
+  if (mark_modified(state, rows, *out)) {
     const tenon_table* table = PyLong_AsVoidPtr(PyTuple_GetItem(state, TABLE));
     PyThreadState* thread = PyEval_SaveThread();
     tenon_error* error = tenon_table_gather(table, (const int64_t*)(void*)ids->data, count, &buffer);
@@ -193,7 +198,28 @@ static bool gather_rows(PyObject* state, view* ids, PyObject** out, view* rows) 
   return true;
 }
 
-static bool read_ragged_row(PyObject* state, view* id, PyObject** out, view* values) {
+/* `more` has the offsets and the mode. */
+static bool pool_rows(PyObject* state, view* ids, PyObject** out, view* rows, PyObject* const* more) {
+  view offsets = {0};
+  bool is_plain = more[1] != NULL && view_of(state, more[0], false, &offsets) && ids->dimensions == 1 &&
+                  offsets.dimensions == 1 && offsets.shape[0] != 0;
+  const size_t bags = is_plain ? (size_t)--offsets.shape[0] : 0;
+  is_plain = is_plain && prepare_out(state, &offsets, out, rows);
+  if (is_plain && mark_modified(state, rows, *out)) {
+    const tenon_table* table = PyLong_AsVoidPtr(PyTuple_GetItem(state, TABLE));
+    const tenon_pool_options options = {.size = sizeof options, .mode = (int)PyLong_AsLong(more[1])};
+    const tenon_buffer buffer = {.size = sizeof buffer, .data = rows->data, .bytes = bytes_of(state, rows)};
+    PyThreadState* thread = PyEval_SaveThread();
+    tenon_error* error = tenon_table_pool(table, (const int64_t*)(void*)ids->data, elements_of(ids),
+                                          (const int64_t*)(void*)offsets.data, bags, &options, &buffer);
+    PyEval_RestoreThread(thread);
+    check(state, error);
+  }
+  Py_XDECREF(offsets.keeper);
+  return is_plain;
+}
+
+static bool read_ragged_row(PyObject* state, view* id, PyObject** out, view* values, PyObject* const* Py_UNUSED(more)) {
   if (id->dimensions != 0) {
     return false;
   }
@@ -218,17 +244,18 @@ static bool read_ragged_row(PyObject* state, view* id, PyObject** out, view* val
   return true;
 }
 
-/* The arguments are ids and `out`. Returns the rows, or None if those are not plain enough. */
+/* The arguments are ids, `out` and up to two more. Returns the rows, or None if those are not plain enough. */
 static PyObject* run(work fill, PyObject* state, PyObject* arguments) {
   PyObject* given = NULL;
   PyObject* out = NULL;
-  if (!PyArg_UnpackTuple(arguments, "gather", 2, 2, &given, &out)) {
+  PyObject* more[2] = {NULL, NULL};
+  if (!PyArg_UnpackTuple(arguments, "gather", 2, 4, &given, &out, &more[0], &more[1])) {
     return NULL;
   }
   view ids = {0};
   view rows = {0};
   Py_INCREF(out);
-  const bool is_plain = view_of(state, given, false, &ids) && fill(state, &ids, &out, &rows);
+  const bool is_plain = view_of(state, given, false, &ids) && fill(state, &ids, &out, &rows, more);
   if (!is_plain && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) {
     PyErr_Clear();
   }
@@ -244,13 +271,21 @@ static PyObject* gather(PyObject* state, PyObject* arguments) { return run(gathe
 
 static PyObject* row(PyObject* state, PyObject* arguments) { return run(read_ragged_row, state, arguments); }
 
+static PyObject* pool(PyObject* state, PyObject* arguments) { return run(pool_rows, state, arguments); }
+
 static PyObject* bind(PyObject* module, PyObject* arguments) {
-  static PyMethodDef calls[] = {{"gather", gather, METH_VARARGS, NULL}, {"row", row, METH_VARARGS, NULL}};
+  static PyMethodDef calls[] = {
+      {"gather", gather, METH_VARARGS, NULL}, {"row", row, METH_VARARGS, NULL}, {"pool", pool, METH_VARARGS, NULL}};
   const char* name = NULL;
   PyObject* state = NULL;
-  return PyArg_ParseTuple(arguments, "sO", &name, &state)
-             ? PyCFunction_NewEx(&calls[strcmp(name, calls[0].ml_name) == 0 ? 0 : 1], state, module)
-             : NULL;
+  if (!PyArg_ParseTuple(arguments, "sO", &name, &state)) {
+    return NULL;
+  }
+  size_t call = sizeof calls / sizeof *calls - 1;
+  while (call != 0 && strcmp(name, calls[call].ml_name) != 0) {
+    --call;
+  }
+  return PyCFunction_NewEx(&calls[call], state, module);
 }
 
 /* A capsule's destructor cannot be written in Python, since it may run while an exception is being raised. */

@@ -29,7 +29,7 @@ class Highway final : public Component {
 
  private:
   [[nodiscard]] const Kernels::Pooling& pooling(Number type) const {
-    return type == Number::float32 ? kernels_.floats : kernels_.doubles;
+    return kernels_.poolings[static_cast<std::size_t>(type)];
   }
 
   bool convert_in_two_steps(Number from, const std::byte* numbers, Number to, std::byte* into,

@@ -7,91 +7,29 @@
 
 #include "casts-inl.hpp"
 #include "narrow_floats-inl.hpp"
+#include "pooling-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tenon::op::highway::HWY_NAMESPACE {
 
-/// Calls `step(tag, i)` for whole vectors, and then for the rest one by one.
-template <class T, class Step>
-HWY_INLINE void for_each_vector(std::size_t count, Step step) {
-  const std::size_t lanes = hn::Lanes(hn::ScalableTag<T>());
-  std::size_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    step(hn::ScalableTag<T>(), i);
-  }
-  for (; i < count; ++i) {
-    step(hn::CappedTag<T, 1>(), i);
-  }
-}
-
 void scale(std::byte* numbers, std::size_t count, const float* factors, std::size_t block) {
-  for (std::size_t first = 0; first < count; first += block) {
-    float* const some = reinterpret_cast<float*>(numbers) + first;
-    for_each_vector<float>(std::min(block, count - first),
-                           [some, factor = *factors++](auto tag, std::size_t i) HWY_ATTR {
-                             hn::StoreU(hn::Mul(hn::LoadU(tag, some + i), hn::Set(tag, factor)), tag, some + i);
-                           });
-  }
-}
-
-/// Makes each number of `result` `join(tag, kept, next, row)` with that of each row in turn. Four vectors at a time
-/// stay in registers throughout the bag.
-template <class T, class Join>
-HWY_INLINE void pool(const Bag& bag, std::byte* result, Join join) {
-  constexpr std::size_t rows_ahead = 32;
-  constexpr std::size_t per_line = 64 / sizeof(T);
-  const hn::ScalableTag<T> tag;
-  const std::size_t lanes = hn::Lanes(tag);
-  const auto* const rows = reinterpret_cast<const T* const*>(bag.rows.data());
-  const auto prefetch = [rows, last = bag.rows.size() - 1](std::size_t row, std::size_t first, std::size_t count)
-                            __attribute__((always_inline)) {
-                              const T* const start = rows[std::min(row + rows_ahead, last)] + first;
-                              for (std::size_t i = 0; i < count; i += per_line) {
-                                __builtin_prefetch(start + i);
-                              }
-                              __builtin_prefetch(start + count - 1);
-                            };
-  auto* const to = reinterpret_cast<T*>(result);
-  std::size_t first = 0;
-  for (; first + 4 * lanes <= bag.width; first += 4 * lanes) {
-    auto a = hn::LoadU(tag, to + first);
-    auto b = hn::LoadU(tag, to + first + lanes);
-    auto c = hn::LoadU(tag, to + first + 2 * lanes);
-    auto d = hn::LoadU(tag, to + first + 3 * lanes);
-    for (std::size_t row = 0; row < bag.count; ++row) {
-      prefetch(row, first, 4 * lanes);
-      const T* const from = rows[row] + first;
-      a = join(tag, a, hn::LoadU(tag, from), row);
-      b = join(tag, b, hn::LoadU(tag, from + lanes), row);
-      c = join(tag, c, hn::LoadU(tag, from + 2 * lanes), row);
-      d = join(tag, d, hn::LoadU(tag, from + 3 * lanes), row);
+  const hn::ScalableTag<float> vector;
+  const hn::CappedTag<float, 1> one;
+  auto* const values = reinterpret_cast<float*>(numbers);
+  for (std::size_t i = 0; i < count; ++factors) {
+    const std::size_t end = i + std::min(block, count - i);
+    for (; i + hn::Lanes(vector) <= end; i += hn::Lanes(vector)) {
+      hn::StoreU(hn::Mul(hn::LoadU(vector, values + i), hn::Set(vector, *factors)), vector, values + i);
     }
-    hn::StoreU(a, tag, to + first);
-    hn::StoreU(b, tag, to + first + lanes);
-    hn::StoreU(c, tag, to + first + 2 * lanes);
-    hn::StoreU(d, tag, to + first + 3 * lanes);
-  }
-  for (std::size_t row = 0; first < bag.width && row < bag.count; ++row) {
-    prefetch(row, first, bag.width - first);
-    for_each_vector<T>(
-        bag.width - first, [=, from = rows[row] + first, rest = to + first](auto some, std::size_t i) HWY_ATTR {
-          hn::StoreU(join(some, hn::LoadU(some, rest + i), hn::LoadU(some, from + i), row), some, rest + i);
-        });
+    for (; i < end; ++i) {
+      hn::StoreU(hn::Mul(hn::LoadU(one, values + i), hn::Set(one, *factors)), one, values + i);
+    }
   }
 }
 
-template <class T>
-void add(const Bag& bag, std::byte* sums) {
-  pool<T>(bag, sums, [weights = bag.weights](auto tag, auto sum, auto next, std::size_t row) HWY_ATTR {
-    return hn::MulAdd(next, hn::Set(tag, weights == nullptr ? 1 : static_cast<T>(weights[row])), sum);
-  });
-}
-
-template <class T>
-void keep_larger(const Bag& bag, std::byte* maxima) {
-  pool<T>(bag, maxima, [](auto /*tag*/, auto kept, auto next, std::size_t /*row*/) HWY_ATTR {
-    return hn::IfThenElse(hn::Or(hn::Gt(next, kept), hn::IsNaN(next)), next, kept);
-  });
+template <class Format>
+void set_pooling(Kernels& kernels, Number type) {
+  kernels.poolings[static_cast<std::size_t>(type)] = {add<Format>, keep_larger<Format>};
 }
 
 template <class T>
@@ -107,13 +45,13 @@ template <class Format>
 void set_narrow_float(Kernels& kernels, Number type) {
   kernels.set(type, Number::float32, convert_floats<Format, Float32>);
   kernels.set(Number::float32, type, convert_floats<Float32, Format>);
+  set_pooling<Format>(kernels, type);
 }
 
 Kernels make_kernels() {
-  Kernels kernels{.target = HWY_TARGET,
-                  .scale = scale,
-                  .floats = {add<float>, keep_larger<float>},
-                  .doubles = {add<double>, keep_larger<double>}};
+  Kernels kernels{.target = HWY_TARGET, .scale = scale};
+  set_pooling<Float32>(kernels, Number::float32);
+  set_pooling<Float64>(kernels, Number::float64);
   kernels.set(Number::float32, Number::float64, cast<float, double>);
   kernels.set(Number::float64, Number::float32, cast<double, float>);
   set_integer<bool>(kernels, Number::boolean);

@@ -9,8 +9,8 @@ namespace tenon::op::highway {
 struct Kernels {
   using Convert = bool (*)(const std::byte* numbers, std::byte* into, std::size_t count);
   struct Pooling {
-    void (*add)(const Bag& bag, std::byte* sums);
-    void (*keep_larger)(const Bag& bag, std::byte* maxima);
+    void (*add)(const Bag& bag, std::byte* sums) = nullptr;
+    void (*keep_larger)(const Bag& bag, std::byte* maxima) = nullptr;
   };
 
   /// Null for two types that have a third between them.
@@ -24,8 +24,7 @@ struct Kernels {
   std::int64_t target = 0;  ///< Highway's number for the instruction set.
   std::array<std::array<Convert, number_count>, number_count> conversions{};
   void (*scale)(std::byte* numbers, std::size_t count, const float* factors, std::size_t block) = nullptr;
-  Pooling floats{};
-  Pooling doubles{};
+  std::array<Pooling, number_count> poolings{};  ///< By the type of the rows.
 };
 
 /// Those with the widest vectors that this CPU has.

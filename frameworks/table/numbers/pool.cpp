@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -13,11 +14,15 @@
 #include <tenon/sdk/text.hpp>
 
 #include "frameworks/table/columns/array.hpp"
+#include "frameworks/table/numbers/fill.hpp"
 
 namespace tenon::table {
 namespace {
 
 using op::Number;
+
+template <class T>
+constexpr T lowest_of = -std::numeric_limits<T>::infinity();
 
 [[noreturn]] void refuse_argument(const std::string& cause) { throw Error(Code::invalid_argument, cause); }
 
@@ -54,7 +59,7 @@ std::vector<double> weights_of(const Context& context, const PoolOptions& option
 struct Bags {
   void operator()(std::size_t first, io::Sink::Rows rows, io::Sink::Scratch /*scratch*/) const {
     for (const std::byte* const row : rows.first(std::min<std::size_t>(rows.size(), 32))) {
-      io::prefetch_row(row, std::min(row_bytes, 4 * io::cache_line));
+      io::prefetch_row(row, std::min(width * op::size_of(type), 4 * io::cache_line));
     }
     for (auto next_bag = std::ranges::upper_bound(offsets, static_cast<std::int64_t>(first)); !rows.empty();) {
       while (*next_bag == static_cast<std::int64_t>(first)) {
@@ -65,7 +70,7 @@ struct Bags {
       const op::Bag bag{type, width, rows, std::min(static_cast<std::size_t>(*next_bag) - first, rows.size()),
                         weights.empty() ? nullptr : &weights[first]};
       if (mode == Pooling::max) {
-        std::memcpy(result, rows.front(), starts ? row_bytes : 0);
+        repeat(lowest, {result, starts ? row_bytes : 0});
         op->keep_larger(bag, result);
       } else {
         std::memset(result, 0, starts ? row_bytes : 0);
@@ -94,12 +99,14 @@ struct Bags {
 
   const op::Component* op;
   Pooling mode;
-  Number type;
+  Number type;  ///< Of the rows.
   std::size_t width;
   std::span<const std::int64_t> offsets;
   std::span<const double> weights;
   std::byte* results;
-  std::size_t row_bytes = width * op::size_of(type);
+  std::span<const std::byte> lowest = type == Number::float64 ? std::as_bytes(std::span(&lowest_of<double>, 1))
+                                                              : std::as_bytes(std::span(&lowest_of<float>, 1));
+  std::size_t row_bytes = width * lowest.size();  ///< Of a result.
 };
 
 }  // namespace
@@ -126,21 +133,26 @@ void pool(const Context& context, const OpenMember& member, std::span<const std:
   const std::size_t width = member.row_bytes() / member.dtype().size();
   const std::size_t count = offsets.size() - 1;
   io::check_output(member.name(), width * result.size(), count, out.size());
-  const RowBatch batch(member.name(), member.rows(), width * sums.size(), ids);
+  // Narrow floats are widened as they are added. Other rows are converted first.
+  const DType& own = member.dtype();
+  const bool widens = sums.size() == sizeof(float) && op::is_narrow_float(number_of(own).value_or(Number::float32)) &&
+                      !own.descr().starts_with('>');
+  const DType& taken = widens ? own : sums;
+  const RowBatch batch(member.name(), member.rows(), width * taken.size(), ids);
   if (out.empty()) {
     return;
   }
   const bool is_in_place = sums == result && reinterpret_cast<std::uintptr_t>(out.data()) % sums.size() == 0;
-  const Memory results = is_in_place ? Memory(out) : Memory(count, batch.row_bytes());
+  const Memory results = is_in_place ? Memory(out) : Memory(count, width * sums.size());
   const Bags bags{&context.select<op::Component>(),
                   options.mode,
-                  sums.size() == 4 ? Number::float32 : Number::float64,
+                  number_of(taken).value_or(Number::float32),
                   width,
                   offsets,
                   weights,
                   results.bytes().data()};
   const std::size_t row_cost = batch.row_bytes() / 4;  // A row is only read, and nothing is written for it.
-  member.give_as(context, sums, batch, {std::cref(bags), &context.state<io::Copiers>(), row_cost, 0, offsets});
+  member.give_as(context, taken, batch, {std::cref(bags), &context.state<io::Copiers>(), row_cost, 0, offsets});
   if (sums.size() == sizeof(float)) {
     bags.finish<float>();
   } else {

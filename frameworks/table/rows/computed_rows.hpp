@@ -28,6 +28,7 @@ class ComputedRows : public RowSource {
   /// The batch outlasts the result.
   [[nodiscard]] virtual Compute compute_for(const RowBatch& batch) const = 0;
 
+  [[nodiscard]] const RowSource& stored() const { return *stored_; }
   [[nodiscard]] std::uint64_t width() const { return width_; }
   [[nodiscard]] std::uint64_t stored_bytes() const { return stored_bytes_; }
 

@@ -18,10 +18,10 @@ from . import _types as types
 from ._errors import UnavailableError
 from ._handle import Handle
 
-# Takes ids and `out`. It gives the rows, or None if it does not know those arguments.
-Gather = Callable[[Any, Any], Any]
+# Takes ids and `out`, and to pool also offsets and a mode. It gives the rows, or None if it does not know those.
+Gather = Callable[..., Any]
 
-_LAYOUT = 3  # Of the state that `bind` passes, since the package and the library may be of different versions.
+_LAYOUT = 4  # Of the state that `bind` passes, since the package and the library may be of different versions.
 # The type of tensors, PyTorch's int64, its types by name, and what marks a tuple of tensors as modified.
 _torch: list[Any] = []
 
@@ -57,9 +57,9 @@ def notice_torch() -> None:
 
 
 def bind(call: str, table: Handle, element: types.ElementType, row_shape: tuple[int, ...]) -> Gather:
-    """`call` is "gather" for a table, or "row" for a ragged one. The result keeps `table` alive."""
+    """`call` is "gather" or "pool" for a table, or "row" for a ragged one. The result keeps `table` alive."""
     if _module is None:
-        return lambda _ids, _out: None
+        return lambda *_: None
     dtype = None
     with contextlib.suppress(UnavailableError):
         dtype = types.to_numpy(element)

@@ -112,7 +112,8 @@ class Index(Opened):
         if keys and isinstance(keys[0], (list, tuple)):
             return np.stack([self.find(it) for it in keys])
         try:
-            return self._find_texts(keys) if not keys or isinstance(keys[0], (str, bytes)) else self._find_integers(keys)
+            are_texts = not keys or isinstance(keys[0], (str, bytes))
+            return self._find_texts(keys) if are_texts else self._find_integers(keys)
         except TypeError:
             present = [at for at, it in enumerate(keys) if not _is_null(it)]
             if len(present) == len(keys):

@@ -219,7 +219,7 @@ class Opened:
         return type(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        unpicklable = dict.fromkeys(["_handle", "_direct", "_owner", "_in_flight", "_converted"])
+        unpicklable = dict.fromkeys(["_handle", "_direct", "_owner", "_in_flight", "_converted", "_direct_pool"])
         return {**self.__dict__, **unpicklable, "_pickled_by": (os.uname().nodename, os.getpid())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

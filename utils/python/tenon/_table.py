@@ -104,6 +104,7 @@ class Table(Typed, Opened):
         self._shape = tuple(native.table_shape(self._handle)[: native.table_dimensions(self._handle)])
         self._direct = direct.bind("gather", self._handle, self._element, self._shape[1:])
         self._converted: dict[Any, Table] = {}
+        self._direct_pool: direct.Gather | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -285,14 +286,19 @@ class Table(Typed, Opened):
         An empty bag gives zeros. A sum may have `weights`, one for each id. The result is float32, or float64 for that
         type and for integers of 32 or 64 bits, unless `dtype` is given. `out` may be on a GPU.
         """
+        if mode not in _POOLING_MODES:
+            raise InvalidArgumentError(f"the mode must be 'sum', 'mean' or 'max', and not {mode!r}")
+        if (pool := self._direct_pool) and weights is None and dtype is None and stream is None:
+            if (bags := pool(ids, out, offsets, _POOLING_MODES.index(mode))) is not None:
+                return bags
         handle, ids, offsets = self._live_handle(), to_ids(on_host(ids)), to_ids(on_host(offsets), "offsets")
         if ids.ndim != 1 or offsets.ndim != 1 or not offsets.size:
             raise InvalidArgumentError("ids and offsets must have one dimension, with one offset more than bags")
-        if mode not in _POOLING_MODES:
-            raise InvalidArgumentError(f"the mode must be 'sum', 'mean' or 'max', and not {mode!r}")
         with argument("dtype"):
             usual = native.table_pooled_dtype(handle).decode() or "float32"  # Without one, the call says why.
             element = types.element_type(usual if dtype is None else dtype)
+        direct.notice_torch()
+        self._direct_pool = pool or direct.bind("pool", handle, np.dtype(usual), self._shape[1:])
         bags = offsets.size - 1
         out = np.empty((bags, *self._shape[1:]), types.to_numpy(element)) if out is None else out
         stream = None if stream is None else output.stream_handle(stream)
@@ -378,6 +384,7 @@ class Table(Typed, Opened):
     def close(self) -> None:
         """A graph that holds one of its gathers must not be replayed afterwards."""
         self._converted.clear()
+        self._direct_pool = None
         self._in_flight.close()
         super().close()
         self._in_flight = streams.InFlight()  # The handle keeps the old one for as long as it needs it.

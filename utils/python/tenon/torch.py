@@ -61,13 +61,15 @@ def _pool_named(
     dtype: torch.dtype,
 ) -> torch.Tensor:
     out = _bags_like(ids, offsets, weights, name, mode, padding, row_shape, dtype)
-    if len(offsets) and (end := int(offsets[-1])) < len(ids):  # As in PyTorch, ids may follow the last bag.
+    if offsets.shape[0] and (end := offsets[-1].item()) < ids.shape[0]:  # As in PyTorch, ids may follow the last bag.
         ids, weights = ids[:end], None if weights is None else weights[:end]
     if padding >= 0:
         kept = ids != padding
         offsets = torch.nn.functional.pad(kept.cumsum(0), (1, 0)).index_select(0, offsets)
         ids, weights = ids[kept], None if weights is None else weights[kept]
-    return _open_table(name).pool(ids, offsets, mode, weights, dtype=dtype, out=out)
+    table = _open_table(name)
+    is_usual = dtype == torch.float32 and table.type_name in ("float32", "float16", "bfloat16")  # That is quicker.
+    return table.pool(ids, offsets, mode, weights, dtype=None if is_usual else dtype, out=out)
 
 
 def _bags_like(ids: torch.Tensor, offsets: torch.Tensor, *rest: Any) -> torch.Tensor:

@@ -52,13 +52,12 @@ void rounds(Run& run) {
                                                             {Number::uint64, 0x1p63, 0x1p63},
                                                             {Number::int16, NAN, {}},
                                                             {Number::boolean, 2, {}}}) {
-    const Number type = sample.type;
-    const double value = sample.value;
-    const std::optional<double>& result = sample.result;
     for (const std::size_t count : {1U, 77U}) {
-      require(through(context.select<op::Component>(), type, value, count) ==
-                  (result ? std::optional(std::vector(count, *result)) : std::nullopt),
-              "it converts " + std::to_string(value) + " wrongly to type " + std::to_string(static_cast<int>(type)));
+      const auto result = through(context.select<op::Component>(), sample.type, sample.value, count);
+      require(result.has_value() == sample.result.has_value() &&
+                  (!result || result == std::vector(count, sample.result.value_or(0))),
+              "it converts " + std::to_string(sample.value) + " wrongly to type " +
+                  std::to_string(static_cast<int>(sample.type)));
     }
   }
 }
@@ -69,8 +68,12 @@ void pools_in(const op::Component& component, Number type) {
   std::iota(row.begin(), row.end(), 0);
   std::vector<T> sums(row.size() + 1, 10);
   std::vector<T> maxima = sums;
-  const std::array<const std::byte*, 3> rows{bytes_of(row), bytes_of(row),
-                                             bytes_of(sums)};  // The last is a later bag's.
+  std::vector<T> stored = row;
+  require(!op::is_narrow_float(type) ||
+              component.convert(Number::float32, bytes_of(row), type, bytes_of(stored), row.size()),
+          "small numbers do not fit");
+  // The last is a later bag's.
+  const std::array<const std::byte*, 3> rows{bytes_of(stored), bytes_of(stored), bytes_of(sums)};
   const std::array weights{2.0, -1.5};
   component.add({type, row.size(), rows, 2, weights.data()}, bytes_of(sums));
   component.keep_larger({type, row.size(), rows, 2}, bytes_of(maxima));
@@ -84,6 +87,7 @@ void pools(Run& run) {
   const Context context = run.context();
   pools_in<float>(context.select<op::Component>(), Number::float32);
   pools_in<double>(context.select<op::Component>(), Number::float64);
+  pools_in<float>(context.select<op::Component>(), Number::bfloat16);
 }
 
 void scales(Run& run) {

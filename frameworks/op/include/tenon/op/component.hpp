@@ -47,8 +47,8 @@ constexpr std::size_t size_of(Number type) {
 
 /// Rows that are pooled into one.
 struct Bag {
-  Number type;                             ///< float32 or float64, for the rows and the result.
-  std::size_t width;                       ///< How many numbers each has.
+  Number type;        ///< Of the rows: any float. The result is float64 for that type, and else float32.
+  std::size_t width;  ///< How many numbers each has.
   std::span<const std::byte* const> rows;  ///< Its own, and then those of later bags, which are worth prefetching.
   std::size_t count;                       ///< How many are its own.
   const double* weights = nullptr;         ///< For a sum: null, or one for each of its rows.
