@@ -26,6 +26,19 @@ def test_rows_are_converted(tmp_path, stored, wanted, order):
     assert view.dtype == wanted and np.array_equal(view[3:5, :, 1], array[6:10, 1].reshape(2, 2, -1))
 
 
+@pytest.mark.parametrize("parts", [1, 3])
+@pytest.mark.parametrize("width", [1, 3, 16, 17])
+def test_short_rows_are_converted_and_the_one_that_does_not_fit_is_named(tmp_path, parts, width):
+    array, ids = RANDOM.integers(0, 99, (9000, width), "i4"), RANDOM.permutation(9000).repeat(9)
+    array[4321, -1] = 300
+    for number, part in enumerate(np.split(array, parts)):
+        np.save(tmp_path / f"{number}.npy", part)
+    table = tenon.Table(tmp_path / "*.npy")
+    assert np.array_equal(table.gather(ids, dtype="i8"), array[ids])
+    with pytest.raises(tenon.InvalidArgumentError, match="row 4321 has the value 300, which does not fit uint8"):
+        table.gather(ids, dtype="u1")
+
+
 def test_slices_and_windows_of_short_rows_are_converted(tmp_path):
     array = RANDOM.integers(0, 60_000, (400_000, 2)).astype("u2")
     table = saved(tmp_path, array).astype("i8")

@@ -1,10 +1,12 @@
 #include "frameworks/table/numbers/cast_rows.hpp"
 
 #include <array>
+#include <charconv>
 
 #include <fmt/core.h>
 
 #include <tenon/sdk/converter.hpp>
+#include <tenon/sdk/row_copy.hpp>
 
 #include "frameworks/table/rows/computed_rows.hpp"
 
@@ -16,6 +18,27 @@ class CastRows final : public ComputedRows {
   CastRows(const Context& context, std::shared_ptr<const RowSource> stored, std::uint64_t width, const DType& from,
            const DType& to)
       : ComputedRows(context, std::move(stored), width * from.size(), width), converter_(context, from, to) {}
+
+  // Short rows are put side by side, and converted as one run of elements.
+  void gather(const RowBatch& batch) const override {
+    const std::size_t size = stored_bytes();
+    if (size > io::cache_line || !batch.is_contiguous() || batch.null_visitor() != nullptr) {
+      ComputedRows::gather(batch);
+      return;
+    }
+    const Compute compute = compute_for(batch);
+    const auto take = [&](std::size_t first, io::Sink::Rows rows, io::Sink::Scratch run) {
+      const auto place = [=](std::size_t i) { return &run[i * size]; };
+      io::copy_rows(0, rows.size(), size, [rows](std::size_t i) { return rows[i]; }, place);
+      if (!converter_.convert(run.data(), batch.target(first), rows.size() * width())) {
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+          compute(first + i, place(i), batch.target(first + i));  // It names the row that does not fit.
+        }
+      }
+    };
+    stored().give(as_stored(batch), {std::cref(take), copiers(), std::max(size, batch.row_bytes()),
+                                     std::min(batch.size(), io::Sink::most_rows) * size});
+  }
 
   // A long range is one run of elements, however short its rows are.
   void read(const io::Rows& rows, std::span<const io::Read> ranges) const override {
@@ -66,8 +89,8 @@ class CastRows final : public ComputedRows {
   [[nodiscard]] Compute compute_for(const RowBatch& batch) const override {
     return [this, ids = batch.ids().data()](std::size_t position, const std::byte* from, std::byte* row) {
       if (!converter_.convert(from, row, width())) {
-        std::array<char, 32> name{};
-        converter_.refuse({name.data(), fmt::format_to(name.data(), "row {}", ids[position])}, from, width());
+        std::array<char, 32> name{"row "};  // Not a string, which a fault in `from` would leak.
+        converter_.refuse({name.data(), std::to_chars(&name[4], &name.back(), ids[position]).ptr}, from, width());
       }
     };
   }

@@ -31,9 +31,10 @@ class ComputedRows : public RowSource {
   [[nodiscard]] const RowSource& stored() const { return *stored_; }
   [[nodiscard]] std::uint64_t width() const { return width_; }
   [[nodiscard]] std::uint64_t stored_bytes() const { return stored_bytes_; }
+  [[nodiscard]] io::Copiers* copiers() const { return copiers_; }
+  [[nodiscard]] RowBatch as_stored(const RowBatch& batch) const { return batch.resized(stored_bytes_); }
 
  private:
-  [[nodiscard]] RowBatch as_stored(const RowBatch& batch) const { return batch.resized(stored_bytes_); }
   void gather_with_nulls(const RowBatch& batch, const io::Sink& sink) const;
 
   io::Copiers* copiers_;
