@@ -1,16 +1,19 @@
-"""Cached rows, beside `torch.index_select` on a table in memory, and with many callers at once."""
+"""Cached rows, beside `torch.index_select` on a table in memory, with many callers, and with a trace or a layer."""
 
 from __future__ import annotations
 
 import argparse
 import multiprocessing
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from building import build, own, tenon_flags
 from contest import GIB, Contest, Contestant, Suite
 from tables import Table, temporary_table
 from writers import load
@@ -44,21 +47,38 @@ def timed(table: Table, count: int, gather: Callable[[Any, Any], object]) -> Con
     return run
 
 
-def beside_index_select(table: Table, counts: list[int], parameters: dict[str, str]) -> Iterator[Contest]:
-    torch = load("torch")
-    torch.set_num_threads(CPUS)
-    loaded = torch.from_numpy(np.load(table.path).view(np.int32))
+def gathering(table: Table, parameters: dict[str, str]) -> Callable[[Any, Any], object]:
     layout: dict[str, Any] = {"dtype": "int32", "row_shape": table.row_bytes // 4, "offset": 4096}
     opened = tenon.Table(table.path, tenon.Context(parameters), **layout)
     for first in range(0, table.rows, 10_000):  # A long-lived mapping has its page tables.
         opened[first : first + 10_000]
+    return lambda ids, out: opened.gather(ids, out=out)
+
+
+def beside_index_select(table: Table, counts: list[int], parameters: dict[str, str]) -> Iterator[Contest]:
+    torch = load("torch")
+    torch.set_num_threads(CPUS)
+    loaded = torch.from_numpy(np.load(table.path).view(np.int32))
+    gather = gathering(table, parameters)
     for count in counts:
         contestants = {
-            "tenon": timed(table, count, lambda ids, out: opened.gather(ids, out=out)),
+            "tenon": timed(table, count, gather),
             "index_select": timed(table, count, lambda ids, out: torch.index_select(loaded, 0, ids, out=out)),
         }
         target = min(TARGETS[table.row_bytes, count], 1 if CPUS >= 16 else 2)
         yield Contest(f"memory/{table.row_bytes}/{count}", contestants, {"index_select": target})
+
+
+def beside_observers(table: Table, counts: list[int], arguments: argparse.Namespace) -> Iterator[Contest]:
+    with tempfile.TemporaryDirectory(dir=arguments.directory) as name:
+        layer = build(own("counting_layer"), Path(name), "-shared", "-fPIC", *tenon_flags(arguments.build))
+        os.rename(layer, f"{name}/tenon_storage_counting.so")
+        layered = {"mca_base_component_path": f"{name}:SYSTEM_DEFAULT", "storage_base_layers": "counting"}
+        settings = {"tenon": {}, "traced": {"trace_chrome_file": f"{name}/trace.json"}, "forwarded": layered,
+                    "observed": {**layered, "storage_counting_enabled": "true"}}
+        gathers = {who: gathering(table, {**dict(arguments.mca), **it}) for who, it in settings.items()}
+        for count in counts:
+            yield Contest(f"memory/observers/{count}", {who: timed(table, count, it) for who, it in gathers.items()})
 
 
 def together(table: Table, kind: str, count: int, parameters: dict[str, str]) -> Contestant:
@@ -97,20 +117,23 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
     chosen, parameters = [name.split("/")[1:] for name in names], dict(arguments.mca)
     for row_bytes in 400, 4096:
         counts = [int(count) for kind, count in chosen if kind == str(row_bytes)]
-        crowds = [(kind, int(count)) for kind, count in chosen if row_bytes == 400 and not kind.isdigit()]
-        if not counts and not crowds:
+        others = [(kind, int(count)) for kind, count in chosen if row_bytes == 400 and not kind.isdigit()]
+        if not counts and not others:
             continue
         with temporary_table(arguments.directory, int(arguments.gib * GIB), row_bytes) as table:
             table.set_cache(0)
             table.set_cache(1)
-            for kind, count in crowds:
+            for kind, count in [it for it in others if it in CROWDS]:
                 alone = {**parameters, "io_base_copy_threads": "1"}
                 contestants = {"tenon": together(table, kind, count, parameters),
                                "one thread each": together(table, kind, count, alone)}
                 yield Contest(f"memory/{kind}/{count}", contestants, {"one thread each": 1})
+            if observed := [count for kind, count in others if kind == "observers"]:
+                yield from beside_observers(table, observed, arguments)
             if counts:
                 yield from beside_index_select(table, counts, parameters)
 
 
 CROWDS = [(kind, count) for kind in ("workers", "threads") for count in (1024, 100_000)]
-SUITE = Suite([f"memory/{a}/{b}" for a, b in [*CROWDS, *TARGETS]], contests, lambda _: [], modules=("torch",))
+CASES = [f"memory/{a}/{b}" for a, b in [*CROWDS, ("observers", 16), ("observers", 100_000), *TARGETS]]
+SUITE = Suite(CASES, contests, lambda name: ["g++"] if "observers" in name else [], modules=("torch",))
