@@ -37,6 +37,11 @@ def ragged(tmp_path):
     return tenon.RaggedTable(tmp_path / "values.npy", offsets=tmp_path / "offsets.npy")
 
 
+def test_rows_of_any_number_of_empty_lists_cost_nothing(tmp_path):
+    np.save(tmp_path / "a.npy", np.empty((3, 2**50, 0), "f4"))
+    assert [it.shape for it in tenon.Dataset(tmp_path / "a.npy")[[2, 0]].values()] == [(2, 2**50, 0)]
+
+
 def test_all_arrays_of_the_usual_length_are_members(archive):
     data = tenon.Dataset([archive, archive])
     assert list(data.members) == list(ARRAYS) and list(data.left_out) == ["short", "scalar", "objects"]

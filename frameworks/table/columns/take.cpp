@@ -34,8 +34,8 @@ ArraySlice slice_of(const StoredArray& array, std::uint64_t first, std::uint64_t
   return {&array, first, count};
 }
 
-std::uint64_t sum(std::uint64_t total, std::uint64_t count) {
-  if (count > most_items - total) [[unlikely]] {
+std::uint64_t sum(std::uint64_t total, std::uint64_t count, std::uint64_t times = 1) {
+  if (__builtin_mul_overflow(count, times, &count) || count > most_items - total) [[unlikely]] {
     throw Error(Code::out_of_memory, "these rows have more values than memory can hold");
   }
   return total + count;
@@ -305,6 +305,11 @@ class Take : public std::enable_shared_from_this<Take> {
     }
   }
 
+  /// Such lists are not visited one by one: empty ones take no room, so a small file may hold any number.
+  static bool is_one_run(const ArraySlice& slice, std::uint64_t length) {
+    return slice.array == nullptr || (slice.array->layout == Layout::fixed_list && slice.array->width == length);
+  }
+
   void take_lists() {
     const bool is_fixed = field_->kind == Kind::fixed_list;
     const std::uint64_t length = is_fixed ? length_of(*field_) : 0;
@@ -315,8 +320,14 @@ class Take : public std::enable_shared_from_this<Take> {
     items.reserve(slices_.size());
     const std::byte* read = scratch_.bytes().data();
     for (const ArraySlice& slice : slices_) {
+      if (is_fixed && is_one_run(slice, length)) {
+        total = sum(total, slice.count, length);
+        const StoredArray* const child = slice.array == nullptr ? nullptr : slice.array->children.front().get();
+        append(items, {child, slice.first * length, slice.count * length});
+        continue;
+      }
       for (std::uint64_t i = 0; i < slice.count; ++i) {
-        const ArraySlice list = slice.array == nullptr ? ArraySlice{nullptr, 0, length} : list_of(slice, i, read);
+        const ArraySlice list = slice.array == nullptr ? ArraySlice{} : list_of(slice, i, read);
         if (!is_fixed) {
           *offset++ = total;
         } else if (list.count != length) [[unlikely]] {
