@@ -74,8 +74,9 @@ def beside_observers(table: Table, counts: list[int], arguments: argparse.Namesp
         layer = build(own("counting_layer"), Path(name), "-shared", "-fPIC", *tenon_flags(arguments.build))
         os.rename(layer, f"{name}/tenon_storage_counting.so")
         layered = {"mca_base_component_path": f"{name}:SYSTEM_DEFAULT", "storage_base_layers": "counting"}
-        settings = {"tenon": {}, "traced": {"trace_chrome_file": f"{name}/trace.json"}, "forwarded": layered,
-                    "observed": {**layered, "storage_counting_enabled": "true"}}
+        settings: dict[str, dict[str, str]] = {
+            "tenon": {}, "traced": {"trace_chrome_file": f"{name}/trace.json"}, "forwarded": layered,
+            "observed": {**layered, "storage_counting_enabled": "true"}}
         gathers = {who: gathering(table, {**dict(arguments.mca), **it}) for who, it in settings.items()}
         for count in counts:
             yield Contest(f"memory/observers/{count}", {who: timed(table, count, it) for who, it in gathers.items()})

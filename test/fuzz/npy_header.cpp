@@ -27,7 +27,10 @@ bool run(std::string_view input) {
   }
   require(static_cast<long double>(array.offset) + bytes <= static_cast<long double>(file_size), "it does not fit");
   const npy::Array again = read_header(npy::format_header(array.dtype, array.shape), 2 * data_bytes);
-  require(again.dtype == array.dtype && again.shape == array.shape, "its own header reads otherwise");
+  // bfloat16 and the 8-bit floats are written as plain bytes, as np.save does.
+  const bool has_no_code = array.dtype.name() == "bfloat16" || array.dtype.name().starts_with("float8_");
+  const DType written = has_no_code ? DType("V" + std::to_string(array.dtype.size())) : array.dtype;
+  require(again.dtype == written && again.shape == array.shape, "its own header reads otherwise");
   return true;
 }
 
