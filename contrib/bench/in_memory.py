@@ -118,18 +118,19 @@ def contests(names: list[str], arguments: argparse.Namespace) -> Iterator[Contes
     chosen, parameters = [name.split("/")[1:] for name in names], dict(arguments.mca)
     for row_bytes in 400, 4096:
         counts = [int(count) for kind, count in chosen if kind == str(row_bytes)]
-        others = [(kind, int(count)) for kind, count in chosen if row_bytes == 400 and not kind.isdigit()]
-        if not counts and not others:
+        crowds = [(kind, int(count)) for kind, count in chosen if row_bytes == 400 and (kind, int(count)) in CROWDS]
+        observed = [int(count) for kind, count in chosen if row_bytes == 400 and kind == "observers"]
+        if not (counts or crowds or observed):
             continue
         with temporary_table(arguments.directory, int(arguments.gib * GIB), row_bytes) as table:
             table.set_cache(0)
             table.set_cache(1)
-            for kind, count in [it for it in others if it in CROWDS]:
+            for kind, count in crowds:
                 alone = {**parameters, "io_base_copy_threads": "1"}
                 contestants = {"tenon": together(table, kind, count, parameters),
                                "one thread each": together(table, kind, count, alone)}
                 yield Contest(f"memory/{kind}/{count}", contestants, {"one thread each": 1})
-            if observed := [count for kind, count in others if kind == "observers"]:
+            if observed:
                 yield from beside_observers(table, observed, arguments)
             if counts:
                 yield from beside_index_select(table, counts, parameters)
